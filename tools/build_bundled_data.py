@@ -16,7 +16,7 @@ MISSING_AGE = "31.57"  # the value that the Statlog file holds where Credit Appr
 
 
 def read_keel(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, header=None, skipinitialspace=True, float_precision="round_trip")
+    return pd.read_csv(path, header=None, skipinitialspace=True)
 
 
 def read_mlbench(path: Path) -> pd.DataFrame:
