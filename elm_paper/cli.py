@@ -1,0 +1,112 @@
+"""The `elm-paper` command.
+
+Exit status: 0 done; 1 a number differs, a cell failed or a download failed; 2 bad input;
+130 interrupted.
+"""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from . import datasets
+from .datasets._catalogue import source_of
+
+__all__ = ["main"]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line `argv` and return its exit status."""
+    arguments = _parser().parse_args(argv)
+    from .runner import NotebookFailed
+
+    try:
+        return arguments.run(arguments)
+    except NotebookFailed as error:
+        return _complain(error, error.status)
+    except (ValueError, OSError) as error:
+        return _complain(error, 2)
+    except KeyboardInterrupt:
+        return _complain("interrupted", 130)
+
+
+def _script() -> int:
+    # Being terminated cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    return main()
+
+
+def _complain(cause: object, status: int) -> int:
+    print(f"elm-paper: {cause}", file=sys.stderr)
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="elm-paper", description="Reproduce two papers on ELM ensembles.")
+    parser.add_argument("--version", action="version", version=version("elm-paper"))
+    commands = parser.add_subparsers(required=True, dest="command")
+
+    reproduce = commands.add_parser(
+        "reproduce", help="run the notebooks and compare their numbers with the published ones"
+    )
+    reproduce.set_defaults(run=_reproduce)
+    add = reproduce.add_argument
+    add("notebooks", nargs="*", metavar="NOTEBOOK", help="08_sensitivity or 08 (default: all)")
+    add("--out", default="output", metavar="DIR", help="where to write (default: output)")
+    add(
+        "-p",
+        nargs=2,
+        action="append",
+        default=[],
+        dest="parameters",
+        metavar=("NAME", "VALUE"),
+        help="set a notebook parameter, such as -p repeats 3",
+    )
+    add("--update", action="store_true", help="also replace the committed notebooks and figures")
+    add("--recompute", action="store_true", help="refit the stored runs into DIR; resumes")
+    add("--jobs", type=int, metavar="N", help="processes for --recompute (-1: one a core)")
+
+    fetch = commands.add_parser("fetch", help="download the data sets that are not bundled")
+    fetch.set_defaults(run=_fetch)
+    fetch.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"{', '.join(datasets.DOWNLOADS)} (default: all)"
+    )
+    return parser
+
+
+def _reproduce(arguments: argparse.Namespace) -> int:
+    from .runner import reproduce
+
+    if arguments.jobs == 0:
+        raise ValueError("--jobs must be a number of processes, or -1 for one a core; got 0")
+    matched = reproduce(
+        arguments.notebooks,
+        arguments.out,
+        dict(arguments.parameters),
+        update=arguments.update,
+        recompute=arguments.recompute,
+        jobs=arguments.jobs,
+    )
+    return 0 if matched else 1
+
+
+def _fetch(arguments: argparse.Namespace) -> int:
+    names = arguments.names or datasets.DOWNLOADS
+    for name in names:
+        source_of(name)
+    status = 0
+    for name in names:
+        try:
+            print(f"{name}: {datasets.fetch(name)}", flush=True)
+        except datasets.DataError as error:
+            status = _complain(error, 1)
+    return status

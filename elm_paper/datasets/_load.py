@@ -1,0 +1,137 @@
+"""Find, verify and parse the papers' data sets; download those that are not bundled."""
+
+import gzip
+import hashlib
+import io
+import os
+import tempfile
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pandas as pd
+from scipy.io import loadmat
+
+from .._paths import project_dir
+from ._catalogue import Source, source_of
+
+_POPULAR_SHARES = 1400  # the cut that the set's authors use
+
+
+class DataError(OSError):
+    """A data file is missing, damaged or could not be downloaded."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Raw features `X` (n, d) and labels `y` (n,), with the credit that their use requires."""
+
+    name: str
+    X: np.ndarray = field(repr=False)
+    y: np.ndarray = field(repr=False)
+    feature_names: tuple[str, ...] = field(repr=False)
+    credit: str
+    checksum: str
+
+
+def load(name: str) -> Dataset:
+    """One of paper B's data sets, unscaled and verified by checksum. Never uses the network."""
+    source = source_of(name)
+    features, labels = _parse(name, _verified_content(name, source))
+    y = labels.to_numpy(dtype=int if pd.api.types.is_numeric_dtype(labels) else str, copy=True)
+    X = np.array(features, dtype=float, order="C")
+    return Dataset(name, X, y, tuple(features.columns), source.credit, source.sha256)
+
+
+def fetch(name: str) -> Path:
+    """Download a set unless a sound copy is at hand, and return its path.
+
+    The file goes to the folder named by `ELM_PAPER_DATA`, or else to the user's cache.
+    """
+    import pooch
+
+    source = source_of(name)
+    try:
+        _verified_content(name, source)
+        return _locate(source)
+    except DataError:
+        if source.url is None:
+            raise
+    target = _download_folders()[0] / source.file
+    # UCI's checksum is known for the CSV inside the archive, not for the archive.
+    zipped = source.url.endswith(".zip")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as aside:
+            download = Path(aside) / source.file
+            pooch.HTTPDownloader(timeout=60)(source.url, str(download), None)
+            if zipped:
+                download.write_bytes(_archive_member(download, source.file))
+            if pooch.file_hash(str(download)) != source.sha256:
+                raise ValueError("the file does not have the recorded checksum")
+            download.replace(target)
+    except (OSError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise DataError(
+            f"could not fetch {name} from {source.url} ({error}); if you have {source.file}, "
+            "put it in a folder and name that folder in ELM_PAPER_DATA"
+        ) from error
+    return target
+
+
+def _archive_member(archive: Path, file: str) -> bytes:
+    with zipfile.ZipFile(archive) as opened:
+        for member in opened.namelist():
+            if PurePosixPath(member).name == file:
+                return opened.read(member)
+    raise ValueError(f"the archive holds no {file}")
+
+
+def _download_folders() -> list[Path]:
+    import pooch
+
+    named = os.environ.get("ELM_PAPER_DATA")
+    return [*([Path(named).expanduser()] if named else []), Path(pooch.os_cache("elm-paper"))]
+
+
+def _locate(source: Source) -> Path:
+    folders = _download_folders() if source.url else [project_dir("data") / "raw"]
+    paths = [folder / source.file for folder in folders]
+    return next((path for path in paths if path.exists()), paths[0])
+
+
+def _verified_content(name: str, source: Source) -> bytes:
+    path = _locate(source)
+    remedy = (
+        f"run `elm-paper fetch {name}`, or name a folder that holds it in ELM_PAPER_DATA"
+        if source.url
+        else "restore it with `git restore data/raw`, or reinstall elm-paper"
+    )
+    if not path.is_file():
+        raise DataError(f"{path} is missing: {remedy}")
+    content = path.read_bytes()
+    if path.suffix == ".gz":
+        try:
+            content = gzip.decompress(content)
+        except (OSError, EOFError, zlib.error):
+            content = b""
+    if hashlib.sha256(content).hexdigest() != source.sha256:
+        raise DataError(f"{path} is damaged (its checksum is wrong): {remedy}")
+    return content
+
+
+def _parse(name: str, content: bytes) -> tuple[pd.DataFrame, pd.Series]:
+    stream = io.BytesIO(content)
+    if name == "pcmac":
+        arrays = loadmat(stream)
+        return pd.DataFrame(arrays["X"]).add_prefix("word"), pd.Series(arrays["Y"].ravel())
+    if name == "diabetes":
+        columns = "pregnancies glucose pressure skinfold insulin bmi pedigree age label"
+        table = pd.read_csv(stream, names=columns.split())
+    else:
+        table = pd.read_csv(stream, skipinitialspace=True)
+    if name.startswith("onlinenews"):
+        table["label"] = table["shares"] >= _POPULAR_SHARES
+        table = table.drop(columns=["url", "timedelta", "shares"])
+    return table.drop(columns="label"), table["label"]

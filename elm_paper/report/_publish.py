@@ -1,0 +1,166 @@
+"""The one way in which a notebook shows, saves and checks a figure or table."""
+
+import base64
+import html
+import io
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from .._compare import RECORD_FORMAT, RUN_DIR_VARIABLE, differences, read_record, record_path
+from .._notebooks import RUN_CONTROLS, declared_parameters, find_notebook, unknown_parameter
+from .._paths import output_folder, project_dir
+from . import _export
+from ._style import use_style
+
+
+class Report:
+    """A notebook's link to its published results: `report = Report("01_elm", globals())`.
+
+    Creating it checks the notebook's parameters, converts those that papermill passed as text,
+    and sets the figure style. `figure` and `table` then show a result, save it under
+    `output_dir/figures` if there is an `output_dir`, and, at the published parameters, raise
+    AssertionError unless its numbers are the published ones.
+
+    `results_dir` is where recomputed runs belong, or None when nothing is to be written.
+    """
+
+    def __init__(self, notebook: str, namespace: dict[str, Any]) -> None:
+        path = find_notebook(notebook)
+        declared = declared_parameters(path)
+        for name in _injected_names(namespace):
+            if name not in declared:
+                raise unknown_parameter(name, declared)
+        for name, parameter in declared.items():
+            namespace[name] = parameter.check(namespace[name])
+        parameters = {name: namespace[name] for name in declared if name not in RUN_CONTROLS}
+
+        output_dir, run_dir = namespace["output_dir"], os.environ.get(RUN_DIR_VARIABLE)
+        folder = None if output_dir is None else output_folder(output_dir)
+        self.results_dir = None if folder is None else Path(run_dir or folder) / "results"
+        self._figures = None if folder is None else folder / "figures"
+        self._notebook = path.stem
+        self._outputs: dict[str, Any] = {}
+        self._record = {"format": RECORD_FORMAT, "parameters": parameters, "outputs": self._outputs}
+        published = read_record(project_dir("figures"), path.stem)["parameters"]
+        self._compares = run_dir is None and published in (None, parameters)
+        if run_dir is None and not self._compares:
+            print(
+                "These are not the published parameters: nothing is compared, "
+                "and the text describes the published run."
+            )
+        use_style()
+
+    def figure(
+        self,
+        figure: Figure,
+        name: str,
+        numbers: pd.DataFrame,
+        caption: str,
+        *,
+        statistical: Mapping[str, float] | None = None,
+        timings: Sequence[str] = (),
+    ) -> None:
+        """Publish `figure` as PDF and PNG, with the `numbers` that it plots as CSV.
+
+        Columns must match to round-off, except those in `statistical`, which maps a column to
+        its absolute tolerance, and those in `timings`, which are never compared.
+        """
+        png = _rendered(figure, format="png", dpi=150, metadata={"Software": None})
+        files = {"png": png}
+        if self._figures is not None:
+            undated = {"Creator": None, "Producer": None, "CreationDate": None}
+            files["pdf"] = _rendered(figure, format="pdf", metadata=undated)
+        shown = {"image/png": base64.b64encode(png).decode(), "text/plain": f"<figure {name}>"}
+        size = {"width": round(100 * figure.get_figwidth()), "alt": caption}
+        plt.close(figure)
+        display(shown, raw=True, metadata={"image/png": size})
+        display({"text/html": _caption(name, caption), "text/plain": caption}, raw=True)
+        self._publish("figure", name, numbers, caption, files, statistical, timings)
+
+    def table(
+        self,
+        table: pd.DataFrame,
+        name: str,
+        caption: str,
+        *,
+        decimals: int = 3,
+        statistical: Mapping[str, float] | None = None,
+        timings: Sequence[str] = (),
+    ) -> None:
+        """Publish `table`, whole, as CSV, Markdown and booktabs LaTeX; otherwise as `figure`."""
+        text = _export.as_text(table, decimals)
+        with pd.option_context("display.max_colwidth", None):
+            markup = _caption(name, caption) + text.to_html(index=False, border=0)
+        display({"text/html": markup, "text/plain": text.to_string(index=False)}, raw=True)
+        files = {
+            "md": _export.to_markdown(table, decimals).encode(),
+            "tex": _export.to_latex(table, decimals).encode(),
+        }
+        self._publish("table", name, table, caption, files, statistical, timings)
+
+    def _publish(
+        self,
+        kind: str,
+        name: str,
+        numbers: pd.DataFrame,
+        caption: str,
+        files: dict[str, bytes],
+        statistical: Mapping[str, float] | None,
+        timings: Sequence[str],
+    ) -> None:
+        if not re.fullmatch(r"[\w-]+", name):
+            raise ValueError(f"the name {name!r} may hold only letters, digits, _ and -")
+        tolerances = dict(statistical or {})
+        if absent := {*tolerances, *timings} - set(_export.flat(numbers).columns):
+            raise ValueError(f"{name} has no column {', '.join(sorted(absent))}")
+        output = {"kind": kind, "caption": caption, "statistical": tolerances}
+        self._outputs[name] = {**output, "timings": list(timings)}
+        csv = _export.to_csv(numbers)
+        if self._figures is not None:
+            for suffix, content in {**files, "csv": csv.encode()}.items():
+                _write_whole(self._figures / f"{name}.{suffix}", content)
+            record = json.dumps(self._record, indent=1, ensure_ascii=False) + "\n"
+            _write_whole(record_path(self._figures, self._notebook), record.encode())
+        if self._compares and (
+            found := differences(csv, project_dir("figures") / f"{name}.csv", self._outputs[name])
+        ):
+            raise AssertionError(f"{name} differs from the published {kind}:\n" + "\n".join(found))
+
+
+def _injected_names(namespace: dict[str, Any]) -> list[str]:
+    """What papermill's cell assigned, read from IPython's history: papermill only warns."""
+    cells = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters\n")]
+    return re.findall(r"^(\w+) = ", "\n".join(cells), flags=re.MULTILINE)
+
+
+def _caption(name: str, caption: str) -> str:
+    # The classes keep MathJax away from any $ in the text.
+    return (
+        '<p class="tex2jax_ignore mathjax_ignore"><small>'
+        f"<code>{html.escape(name)}</code> {html.escape(caption, quote=False)}</small></p>"
+    )
+
+
+def _rendered(figure: Figure, **options: Any) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, **options)
+    return buffer.getvalue()
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    aside = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        aside.write_bytes(content)
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)

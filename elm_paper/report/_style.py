@@ -1,0 +1,45 @@
+"""One look for every figure. The colours are Okabe and Ito's colour-blind-safe set."""
+
+import matplotlib as mpl
+from cycler import cycler
+
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+
+# A method keeps its colour throughout.
+COLORS = {
+    "drelm": "#0072B2",
+    "member": "#E69F00",
+    "average": "#009E73",
+    "wide": "#CC79A7",
+    "compact": "#D55E00",
+    "diversity": "#56B4E9",
+    "baseline": "#666666",
+    "theory": "#000000",
+}
+
+WIDE = 7.2  # inches: a figure across both columns of a page
+
+
+def use_style() -> None:
+    mpl.rcParams.update(
+        {
+            "axes.prop_cycle": cycler(color=PALETTE),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlelocation": "left",
+            "axes.titlesize": 9,
+            "figure.constrained_layout.use": True,
+            "figure.dpi": 110,
+            "figure.figsize": (4.4, 3.0),
+            "figure.titlesize": 10,
+            "font.size": 9,
+            "image.cmap": "cividis",
+            "legend.fontsize": 8,
+            "legend.frameon": False,
+            "lines.linewidth": 1.4,
+            "lines.markersize": 4,
+            "pdf.fonttype": 42,
+            "xtick.labelsize": 8,
+            "ytick.labelsize": 8,
+        }
+    )
