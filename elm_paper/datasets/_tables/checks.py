@@ -1,0 +1,71 @@
+"""Warnings about a table that was read correctly but could mislead a model."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from .base import fold, listing, option, quote
+
+_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|index|key|no|nr|row)\.?$)|[a-z]I[dD]$|^[#№]$")
+_TOTAL = re.compile(r"(?:grand)?(?:totals?|sum|mean|average|итого|всего|合计|总计):?")
+
+
+def check_labels(column: pd.Series, rows: np.ndarray) -> Iterator[str]:
+    """Labels that are probably one label, typed in several ways. They are not merged."""
+    spellings = defaultdict(list)
+    for position, label in column.dropna().drop_duplicates().items():
+        spellings[fold(label).rstrip(".")].append((label, rows[position]))
+    groups = [
+        " / ".join(f"{quote(label)} (row {row})" for label, row in group[:4])
+        for group in spellings.values()
+        if len(group) > 1
+    ]
+    if groups:
+        yield (
+            f"{quote(column.name)} has labels that differ only in case, spacing or a final "
+            f"period, and they are kept apart: {listing(groups, 5, quoted=False)}."
+        )
+
+
+def check_last_row(cells: np.ndarray, row: int) -> Iterator[str]:
+    for cell, above in zip(cells[-1], cells[:-1].T, strict=True):
+        if _TOTAL.fullmatch(fold(str(cell))) and cell not in above:
+            yield f"Row {row} says {quote(cell)}. If it sums up the others, delete it."
+
+
+def check_features(X: pd.DataFrame, y: pd.Series) -> Iterator[str]:
+    classes, labels = pd.factorize(y)
+    constants, remedy = [], f"{option('drop')} leaves it out"
+    for name, column in X.items():
+        known = column.notna().to_numpy()
+        values = column.to_numpy()[known]
+        codes, distinct = pd.factorize(values)
+        if len(distinct) == 1:
+            if known.all():
+                constants.append(name)
+            continue
+        if _is_identifier(str(name), values, len(distinct)):
+            yield f"{quote(name)} looks like an identifier, of no use for new rows; {remedy}."
+        if known.mean() < 0.5:
+            continue
+        copied = len(distinct) == len(labels) <= len(values) / 2  # perhaps the classes, renamed
+        copied = copied and len(np.unique(codes * len(labels) + classes[known])) == len(labels)
+        if not copied and values.dtype.kind == "f" and y.dtype.kind in "if":
+            with np.errstate(all="ignore"):
+                copied = abs(np.corrcoef(values, y.to_numpy()[known])[0, 1]) > 1 - 1e-6
+        if copied:
+            yield f"{quote(name)} is a copy of the target, so scores will mislead; {remedy}."
+    if constants:
+        yield f"Every row has the same value in {listing(constants)}."
+
+
+def _is_identifier(name: str, values: np.ndarray, distinct: int) -> bool:
+    if distinct < 0.9 * len(values) or values.dtype.kind == "M":
+        return False
+    if values.dtype.kind != "f":
+        return True
+    counts_rows = np.ptp(values) + 1 == distinct or (np.diff(values) > 0).all()
+    return bool((values % 1 == 0).all() and (counts_rows or _ID_NAME.search(name)))

@@ -1,0 +1,214 @@
+"""Give each column a type, from all of its cells and from the other columns' conventions."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .base import Reading, TableError, as_list, listing, option, quote
+from .values import ANY_ORDER, MISSING_IN_TEXT, UNIT, is_date, is_missing, read_dates, read_numbers
+
+_ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
+_CODE = re.compile(r"(?m)^(?:0\d+|\d{17,})$")  # a float would lose the zero, or the last digits
+
+
+@dataclass(frozen=True)
+class Form:
+    """How a column is written. New rows are read in the form that training found."""
+
+    type: str | None = None  # "number", "text" or "date"; None until it is known
+    decimal: str | None = None
+    date_order: str | None = None
+    percent: bool = False
+    missing: frozenset[str] = frozenset({"", "?"})  # in text
+
+
+class Column:
+    """A column's distinct cells. Each is read once, however often it occurs."""
+
+    def __init__(self, name: str, cells: np.ndarray, rows: np.ndarray, reading: Reading) -> None:
+        self.name, self.rows, self.reading = name, rows, reading
+        self.codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+        self.counts = np.bincount(self.codes)
+        self.words = [c.strip() if type(c) is str else cell_text(c) for c in distinct.tolist()]
+        # What the file stores as a number does not depend on the decimal mark.
+        self.stored = np.array([np.nan if type(c) is str else c for c in distinct.tolist()], float)
+        self.declared = {word.strip() for word in as_list(reading.missing)}
+        self.absent = np.array([w in self.declared or is_missing(w) for w in self.words])
+        self.written = np.flatnonzero(~self.absent & np.isnan(self.stored))
+        self.mark, self.doubt = self._survey_decimals()
+
+    def _survey_decimals(self) -> tuple[str | None, str | None]:
+        """The decimal mark that the column proves, or else a word that could have either."""
+        for limit in (300, None):
+            words = [self.words[i] for i in self.written[:limit]]
+            marked = [word for word in words if "," in word or "." in word]
+            point, comma = (read_numbers(marked, mark) for mark in ".,")
+            as_point, as_comma = ~np.isnan(point), ~np.isnan(comma)
+            if (as_point | as_comma).sum() < len(marked) / 2:
+                break
+            if lead := int(as_point.sum() - as_comma.sum()):
+                return "." if lead > 0 else ",", None
+            if limit is None and as_point.any():
+                return None, marked[int(as_point.argmax())]
+        return None, None
+
+    def read(self, form: Form, marks: set[str], separator: str | None) -> tuple[pd.Series, Form]:
+        """The values and their form. `marks` are the decimal marks that other columns prove."""
+        if form.type == "text":
+            return self._text(form.missing)
+        present = [self.words[i] for i in self.written[:200]]
+        if form.type == "date" or (not form.type and sum(map(is_date, present)) > len(present) / 2):
+            order = self._date_order(form)
+            dates = read_dates(self.words, order or "dmy")
+            dates[self.absent] = np.datetime64("NaT")
+            if form.type or self._is_mostly(~np.isnat(dates)):
+                self._report_gaps(np.isnat(dates), "date")
+                return pd.Series(dates[self.codes]), Form("date", date_order=order)
+        mark = (
+            self.reading.decimal or self.mark or (min(marks) if len(marks) == 1 else form.decimal)
+        )
+        numbers = self.stored.copy()
+        numbers[self.written] = read_numbers([self.words[i] for i in self.written], mark or ".")
+        numbers[self.absent | np.isinf(numbers)] = np.nan
+        valid = ~np.isnan(numbers)
+        joined = "\n".join([self.words[i] for i in self.written if valid[i]])
+        if not form.type and self._is_text(valid, joined):
+            return self._text(self._missing_in_text())
+        if self.doubt and not self.reading.decimal:
+            self._settle_decimal(mark, separator)
+        elif "," in joined and not self.reading.decimal:
+            meaning = "is the decimal mark" if mark == "," else "separates thousands"
+            self.reading.assumptions.append(f"In {quote(self.name)} the comma {meaning}.")
+        self._report_units(valid, joined, form)
+        self._report_gaps(~valid, "finite number")
+        proven = self.reading.decimal or self.mark or (mark if self.doubt else None)
+        return pd.Series(numbers[self.codes]), Form("number", proven, percent="%" in joined)
+
+    def _is_mostly(self, valid: np.ndarray) -> bool:
+        """Whether the other cells are strays. Beside a few codes, a frequent word is one more."""
+        stray = ~valid & ~self.absent
+        good, bad = self.counts[valid].sum(), self.counts[stray].sum()
+        if valid.sum() > 10:
+            return bool(bad <= good / 4 or stray.sum() <= 3)
+        return bool(good > 2 * bad and bad <= max(2, good / 50))
+
+    def _is_text(self, valid: np.ndarray, joined: str) -> bool:
+        if not self._is_mostly(valid):
+            if self.counts[valid].sum() > self.counts[~self.absent].sum() / 4:
+                word = int(np.argmax(~valid & ~self.absent))
+                self.reading.warnings.append(
+                    f"{quote(self.name)} mixes numbers with words such as {self._cite(word)}, and "
+                    f"is read as categories. To read the words as missing, list the column in "
+                    f"{option('numbers')}."
+                )
+            return True
+        if (code := _CODE.search(joined)) and joined.replace("\n", "").isdecimal():
+            self.reading.assumptions.append(
+                f"{quote(self.name)} holds codes such as {quote(code[0])}, and is read as "
+                f"categories. If they are quantities, list it in {option('numbers')}."
+            )
+            return True
+        return False
+
+    def _missing_in_text(self) -> frozenset[str]:
+        others = {word for word in self.words if word not in MISSING_IN_TEXT}
+        if "NA" in self.words and 2 * sum(len(w) == 2 and w.isupper() for w in others) > len(
+            others
+        ):
+            self.reading.warnings.append(
+                f"In {quote(self.name)}, 'NA' stands among other two-letter codes and is kept as "
+                f"a category. If it means no value, list it in {option('missing')}."
+            )
+            return frozenset(MISSING_IN_TEXT - {"NA"})
+        if found := sorted(MISSING_IN_TEXT.intersection(self.words) - {"", "?"} - self.declared):
+            self.reading.warnings.append(
+                f"In {quote(self.name)}, {listing(found)} is read as missing. If it is a "
+                f"category, list the column in {option('categories')}."
+            )
+        return frozenset(MISSING_IN_TEXT)
+
+    def _text(self, missing: frozenset[str]) -> tuple[pd.Series, Form]:
+        missing |= self.declared
+        if "?" in self.words:
+            self.reading.assumptions.append(f"In {quote(self.name)}, '?' means a missing value.")
+        labels = np.array([np.nan if word in missing else word for word in self.words], object)
+        return pd.Series(labels[self.codes], dtype=str), Form("text", missing=missing)
+
+    def _settle_decimal(self, mark: str | None, separator: str | None) -> None:
+        """Only a point is taken on trust, and not between semicolons, where commas are usual."""
+        doubt = str(self.doubt)
+        where = f"{self._cite(self.words.index(doubt))} in {quote(self.name)}"
+        unproven = mark is None and ("," in doubt or separator == ";")
+        if unproven or (mark == "," and "." in doubt and separator == ","):
+            raise TableError(
+                f"{where} could have a decimal mark or a thousands separator. Set "
+                f"{option('decimal')} to the file's decimal mark, '.' or ','."
+            )
+        if mark != "." or "," in doubt:
+            self.reading.assumptions.append(
+                f"{where} is read as {read_numbers([doubt], mark or '.')[0]:g}; "
+                f"{option('decimal')} changes that."
+            )
+
+    def _date_order(self, form: Form) -> str | None:
+        matches = [match for word in self.words if (match := ANY_ORDER.fullmatch(word))]
+        if self.reading.date_order or not matches:
+            return self.reading.date_order
+        proven = {"dmy" for m in matches if int(m[1]) > 12 >= int(m[2])}
+        proven |= {"mdy" for m in matches if int(m[2]) > 12 >= int(m[1])}
+        if form.date_order == "ymd" or (form.date_order and not proven):
+            proven = {str(form.date_order)}
+        elif not proven and "." in matches[0][0][:3]:  # no country puts the month first with dots
+            proven = {"dmy"}
+        if len(proven) != 1:
+            raise TableError(
+                f"The dates in {quote(self.name)}, such as "
+                f"{self._cite(self.words.index(matches[0][0]))}, do not show whether the day or "
+                f"the month comes first. Set {option('date_order')} to dmy or mdy."
+            )
+        order = proven.pop()
+        self.reading.assumptions.append(
+            f"Dates in {quote(self.name)} are read as {_ORDERS[order]}; "
+            f"{option('date_order')} changes that."
+        )
+        return order
+
+    def _report_units(self, valid: np.ndarray, joined: str, form: Form) -> None:
+        if form.percent and "%" not in joined and valid.any():
+            self.reading.warnings.append(
+                f"{quote(self.name)} had percent signs in training and has none here, so 0.5 "
+                "means 50%."
+            )
+        if not UNIT.search(joined):
+            return
+        examples: dict[str, int] = {}
+        for i in np.flatnonzero(valid):
+            examples.setdefault("".join(UNIT.findall(self.words[i])), int(i))
+        meaning = "5% is read as 0.05" if "%" in examples else "currency signs are left out"
+        self.reading.assumptions.append(f"In {quote(self.name)}, {meaning}.")
+        if len(examples) > 1:
+            cited = listing(map(self._cite, examples.values()), quoted=False)
+            self.reading.warnings.append(f"{quote(self.name)} mixes units: {cited}.")
+
+    def _report_gaps(self, invalid: np.ndarray, kind: str) -> None:
+        if words := {self.words[i] for i in np.flatnonzero(self.absent)} - {""} - self.declared:
+            self.reading.assumptions.append(
+                f"In {quote(self.name)}, {listing(sorted(words))} means a missing value."
+            )
+        strays = np.flatnonzero((invalid & ~self.absent)[self.codes])
+        if len(strays):
+            cited = (f"{quote(self.words[self.codes[i]])} (row {self.rows[i]})" for i in strays)
+            self.reading.warnings.append(
+                f"In {quote(self.name)}, what is not a {kind} is read as missing: "
+                f"{listing(cited, quoted=False)}."
+            )
+
+    def _cite(self, word: int) -> str:
+        return f"{quote(self.words[word])} (row {self.rows[np.argmax(self.codes == word)]})"
+
+
+def cell_text(number: float) -> str:
+    """A stored number as a person would type it."""
+    return "" if number != number else repr(number).removesuffix(".0")

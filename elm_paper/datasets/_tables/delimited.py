@@ -1,0 +1,104 @@
+"""From delimited text to rows of cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from .base import Reading, Row, TableError, check_size, fold, name_rows, option
+from .values import is_value
+
+# In order of preference: a comma or a space is likelier than the others to be part of a value.
+_SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
+_NO_SEPARATOR = "\x1f"
+
+
+def split_rows(text: str, reading: Reading) -> tuple[list[Row], str]:
+    """The rows, each numbered by the line where it starts, and the separator."""
+    separator = reading.separator
+    if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel's own first line
+        separator, text = separator or hint[1], text[hint.end() - 1 :]
+    if "```" in text:
+        text = re.sub(r"(?m)^```\w*$", "", text)
+    if separator is None:
+        separator = max([*_SEPARATORS, _NO_SEPARATOR], key=lambda s: _merit(text, s, reading))
+        if separator in _SEPARATORS:
+            reading.assumptions.append(f"Columns are separated by {_SEPARATORS[separator]}s.")
+    spelled = {name: sign for sign, name in _SEPARATORS.items()} | {r"\t": "\t"}
+    separator = spelled.get(separator, separator)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise TableError(
+            f"Set {option('separator')} to one character, or to tab, semicolon, bar, comma or "
+            f"space, not {separator!r}."
+        )
+    rows, broken = _parse(text, separator)
+    if broken:
+        reading.assumptions.append(
+            f"A quoted cell runs over several lines in {name_rows(broken)}; rows are numbered "
+            "by the line where they start."
+        )
+    # R writes quoted row names, and no name for their column.
+    widths = {len(cells) for _, cells in rows[1:] if cells}
+    if re.match(r'".*\n"', text) and widths == {len(rows[0][1]) + 1} and rows[1][1][-1]:
+        rows[0][1].insert(0, "")
+    return rows, separator
+
+
+def _records(text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each record with its last line. With a space, any run of spaces and tabs separates."""
+    lines: Iterator[str] = io.StringIO(text)
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return ((reader.line_num, cells) for cells in reader)
+
+
+def _parse(text: str, separator: str) -> tuple[list[Row], list[int]]:
+    """Loose quoting is accepted only if it joins no lines: an open quote would swallow rows."""
+    for strict in (True, False):
+        rows: list[Row] = []
+        broken, start, size = [], 1, 0
+        with suppress(csv.Error):
+            for end, cells in _records(text, separator, strict):
+                if end > start and not strict:
+                    break
+                if end > start:
+                    broken.append(start)
+                check_size(size := size + len(cells))
+                rows.append((start, cells))
+                start = end + 1
+            else:
+                return rows, broken
+        if strict:
+            fault = start
+    raise TableError(
+        f"Row {fault} has a quotation mark that is not closed, or a cell of more than "
+        f"{csv.field_size_limit():,} characters."
+    )
+
+
+def _merit(text: str, separator: str, reading: Reading) -> float:
+    """High if the separator gives rows of one length and leaves no other separator in cells."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        records = _records(text[:1_000_000], separator, strict=False)
+        filled = (cells for _, cells in records if "".join(cells).strip())
+        rows.extend(islice((cells for cells in filled if not cells[0].startswith("# ")), 200))
+    if not rows:
+        return 0
+    expected = {fold(name) for name in reading.expected}
+    known = (
+        max(len(expected & {fold(cell) for cell in row}) for row in rows[:20]) if expected else 0
+    )
+    width, agreeing = Counter(len(row) for row in reversed(rows)).most_common(1)[0]
+    if width == 1:
+        return known + (0.1 if separator == _NO_SEPARATOR else 0)
+    cells = [cell for row in rows[-20:] for cell in row[:50]]
+    words = [cell.strip() for cell in cells if not is_value(cell.strip())]
+    unsplit = sum(
+        1 if re.search("[,;|\t]", w) else bool(re.search(r"\d +\S", w)) / 2 for w in words
+    )
+    return known + agreeing / len(rows) - unsplit / len(cells) / 2

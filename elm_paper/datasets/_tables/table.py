@@ -1,0 +1,284 @@
+"""Put the stages together: a table to train on, and new rows to predict."""
+
+import os
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import checks
+from .base import (
+    MIN_ROWS,
+    Grid,
+    Names,
+    Reading,
+    TableError,
+    as_list,
+    check_size,
+    count,
+    listing,
+    name_rows,
+    option,
+    quote,
+)
+from .columns import Column, Form
+from .files import read_grid
+from .names import column_names, find_column, match_by_name, match_by_position, match_name
+
+
+@dataclass(frozen=True)
+class _Source:
+    """What new rows need to know about the training file."""
+
+    names: list[str]  # every column, in the file's order
+    named: bool
+    separator: str | None
+    missing: list[str]
+    forms: dict[str, Form]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A file's features and target, and an account of how they were read.
+
+    `X` holds numbers as floats, text as text and dates as datetimes. `y` is named after the
+    target. `assumptions` and `warnings` are sentences for the user. `columns` has the `name`,
+    `type`, `missing` count and `distinct` count of each feature and, last, of the target.
+    `rows` gives each row's number in the file.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]
+    columns: pd.DataFrame
+    rows: np.ndarray
+    _source: _Source = field(repr=False)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    target: str | int | None = None,
+    *,
+    drop: Names = (),
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: int | str | None = None,
+    sheet: str | int | None = None,
+    variables: Names = (),
+    date_order: str | None = None,
+    missing: Names = (),
+    categories: Names = (),
+    numbers: Names = (),
+) -> Table:
+    """Read delimited text, xlsx, ARFF, MATLAB or LIBSVM, gzipped or not.
+
+    Columns are given by name or by position, counted from 1. An option that is left out is
+    worked out from the file. Raises `TableError` if the file is unusable or ambiguous.
+
+    target      the column to predict; by default the last
+    drop        columns to leave out
+    encoding    a text encoding, such as "cp1251"
+    separator   one character, or "tab", "semicolon", "bar", "comma" or "space"
+    decimal     the decimal mark, "." or ","
+    header      the header's row number, counted from 1, or "none"
+    sheet       an xlsx sheet's name or position
+    variables   a MATLAB file's matrix, then its vector of labels
+    date_order  "dmy", "mdy" or "ymd"
+    missing     more words that mean a missing value
+    categories  columns to read as text
+    numbers     columns to read as numbers
+    """
+    reading = Reading(
+        encoding, separator, decimal, header, sheet, variables, date_order, as_list(missing)
+    )
+    grid = read_grid(Path(path), reading)
+    names = column_names(grid, reading)
+    empty = {name for j, name in enumerate(names) if grid.is_empty(j)}
+    padding = {name for name, given in zip(names, grid.names, strict=True) if not given} & empty
+    while names and names[-1] in padding:
+        names.pop()
+    if len(names) < 2:
+        raise TableError(
+            "The file has one column, and a target needs at least one feature beside it. If it "
+            f"has more, set {option('separator')}."
+        )
+    dropped = [find_column(name, names, reading) for name in as_list(drop)]
+    used = [name for name in names if name not in dropped and name not in padding]
+    target = _choose_target(target, names, used, grid, reading)
+    features = [name for name in used if name != target]
+    if unfilled := [name for name in features if name in empty]:
+        reading.warnings.append(f"Columns with no values are left out: {listing(unfilled)}.")
+    features = [name for name in features if name not in empty]
+    if names[0] in features and _is_row_index(grid):
+        features.remove(names[0])
+        reading.assumptions.append("The unnamed first column is a row index, and is left out.")
+
+    forms = dict.fromkeys([*features, target], Form())
+    as_text = [names[j] for j in grid.categories]
+    as_text += [find_column(name, names, reading) for name in as_list(categories)]
+    as_numbers = [find_column(name, names, reading) for name in as_list(numbers)]
+    forms |= {name: Form("text") for name in as_text if name in forms}
+    forms |= {name: Form("number") for name in as_numbers if name in forms}
+    frame, forms = _read_columns(grid, {name: j for j, name in enumerate(names)}, forms, reading)
+
+    labelled = frame[target].notna().to_numpy()
+    frame, rows = frame[labelled].reset_index(drop=True), grid.rows[labelled]
+    _check_target(frame[target], forms[target], len(labelled))
+    if not labelled.all():
+        reading.warnings.append(
+            f"Left out {count((~labelled).sum(), 'row')} with no target: "
+            f"{name_rows(grid.rows[~labelled])}."
+        )
+    if unfilled := [name for name in features if frame[name].isna().all()]:
+        reading.warnings.append(f"Columns with no usable values are left out: {listing(unfilled)}.")
+        frame = frame.drop(columns=unfilled)
+    if frame.shape[1] < 2:
+        raise TableError(f"No column is left to predict {quote(target)} from.")
+    source = _Source(names, grid.named, grid.separator, as_list(reading.missing), forms)
+    table = _assemble(frame, rows, source, reading)
+    found = [
+        *checks.check_last_row(grid.cells, grid.rows[-1]),
+        *checks.check_features(table.X, table.y),
+    ]
+    return replace(table, warnings=(*table.warnings, *found))
+
+
+def read_new_rows(path: str | os.PathLike[str], like: Table, **options: Any) -> Table:
+    """Read rows to predict. `X` has the columns and types of `like.X`, and every row of the file.
+
+    `y` is missing wherever the file gives no target. The options are those of `read_table` that
+    describe a file: encoding, separator, decimal, header, sheet, variables, date_order, missing.
+    """
+    source, target, features = like._source, str(like.y.name), list(like.X.columns)
+    reading = Reading(**options, expected=source.names, by_name=source.named)
+    reading.missing = [*source.missing, *as_list(reading.missing)]
+    grid = read_grid(Path(path), reading)
+    match = match_by_name if source.named and grid.named else match_by_position
+    places = match(grid, source.names, features, target, reading)
+    forms = {name: source.forms[name] for name in [*features, target]}
+    if grid.separator != source.separator:  # saved another way, so perhaps with another mark
+        forms = {name: replace(form, decimal=None) for name, form in forms.items()}
+    check_size(len(grid.rows) * len(features))
+    frame, _ = _read_columns(grid, places, forms, reading)
+    for name in features:
+        if frame[name].isna().all():
+            reading.warnings.append(f"{quote(name)} has no usable value in the new rows.")
+    table = _assemble(frame, grid.rows, source, reading)
+    unseen = {
+        name: sorted(set(table.X[name].dropna()) - set(like.X[name].dropna()))
+        for name in features
+        if forms[name].type == "text"
+    }
+    found = [
+        f"{quote(name)} has categories that training did not see: {listing(labels)}."
+        for name, labels in unseen.items()
+        if labels
+    ]
+    return replace(table, warnings=(*table.warnings, *found))
+
+
+def _is_row_index(grid: Grid) -> bool:
+    if not grid.named or grid.names[0] not in ("", "Unnamed: 0"):
+        return False
+    cells = [str(cell) for cell in grid.cells[:, 0]]
+    fractions = any(re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in cells)
+    return not fractions and len(set(cells)) == len(cells)
+
+
+def _choose_target(
+    wanted: str | int | None, names: list[str], used: list[str], grid: Grid, reading: Reading
+) -> str:
+    if not used:
+        raise TableError(f"No column is left after {option('drop')}.")
+    if wanted is None:
+        reading.assumptions.append(
+            f"No target was given, so the last column, {quote(used[-1])}, is the target."
+        )
+        return used[-1]
+    if not grid.named and not match_name(str(wanted), names) and not str(wanted)[-1:].isdigit():
+        raise TableError(
+            f"There is no column {quote(wanted)}: the file has no header. Set {option('target')} "
+            f"to a position from 1 to {len(names)}."
+        )
+    target = find_column(str(wanted), names, reading)
+    twins = [j for j, name in enumerate(grid.names, 1) if name == wanted]
+    if len(twins) > 1:
+        raise TableError(
+            f"Columns {listing(twins, quoted=False)} are all named {quote(wanted)}. Set "
+            f"{option('target')} to a position."
+        )
+    if target not in used:
+        raise TableError(f"The target {quote(target)} is empty or listed in {option('drop')}.")
+    return target
+
+
+def _check_target(y: pd.Series, form: Form, rows_in_file: int) -> None:
+    name, other = quote(y.name), f"Set {option('target')} to another column"
+    if y.empty:
+        raise TableError(f"The target {name} has no values. {other}.")
+    if len(y) < MIN_ROWS:
+        which = " with a target" if len(y) < rows_in_file else ""
+        raise TableError(
+            f"Too few rows: the file has {count(len(y), 'row')}{which}, and {MIN_ROWS} are needed."
+        )
+    if y.nunique() == 1:
+        value = _whole(y).iloc[0]
+        raise TableError(f"The target {name} has only one value, {quote(value)}. {other}.")
+    if form.type == "date":
+        raise TableError(
+            f"The target {name} holds dates. {other}, or list it in {option('categories')}."
+        )
+
+
+def _read_columns(
+    grid: Grid, places: dict[str, int], forms: dict[str, Form], reading: Reading
+) -> tuple[pd.DataFrame, dict[str, Form]]:
+    """The columns in `forms`, whose last is the target."""
+    target, values, columns, found = list(forms)[-1], {}, {}, {}
+    for name, form in forms.items():
+        filler = 0.0 if grid.sparse and name != target else np.nan
+        cells = grid.cells[:, places[name]] if name in places else np.full(len(grid.rows), filler)
+        clean = cells.dtype == float and not reading.missing and not np.isinf(cells).any()
+        if clean and form.type in (None, "number"):
+            values[name], found[name] = pd.Series(cells), Form("number")
+        else:
+            columns[name] = Column(name, cells, grid.rows, reading)
+    marks = {c.mark for name, c in columns.items() if c.mark and forms[name].type != "text"}
+    for name, column in columns.items():
+        values[name], found[name] = column.read(forms[name], marks, grid.separator)
+        if name != target and found[name].type == "text":
+            # Each program has its own spelling of true and false.
+            lower = {w: w.lower() for w in column.words if w not in found[name].missing}
+            if lower and set(lower.values()) <= {"true", "false"}:
+                values[name] = values[name].str.lower()
+    return pd.DataFrame({name: values[name] for name in forms}), found
+
+
+def _whole(y: pd.Series) -> pd.Series:
+    """Labels 0 and 1 stay 0 and 1, and do not become 0.0 and 1.0."""
+    known = y.dropna()
+    if y.dtype.kind == "f" and len(known) and ((known % 1 == 0) & (known.abs() < 2**53)).all():
+        return y.astype("int64" if len(known) == len(y) else "Int64")
+    return y
+
+
+def _assemble(frame: pd.DataFrame, rows: np.ndarray, source: _Source, reading: Reading) -> Table:
+    types = [source.forms[name].type for name in frame.columns]
+    for name, kind in zip(frame.columns, types, strict=True):
+        if kind == "text":
+            reading.warnings.extend(checks.check_labels(frame[name], rows))
+    columns = pd.DataFrame(
+        {
+            "name": list(frame.columns),
+            "type": types,
+            "missing": frame.isna().sum().to_numpy(),
+            "distinct": frame.nunique().to_numpy(),
+        }
+    )
+    X, y = frame.iloc[:, :-1].copy(), _whole(frame.iloc[:, -1])
+    return Table(X, y, tuple(reading.assumptions), tuple(reading.warnings), columns, rows, source)
