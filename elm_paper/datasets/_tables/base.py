@@ -12,7 +12,7 @@ MAX_CELLS = 20_000_000
 MIN_ROWS = 10
 
 # A cell is text, or a fraction that a workbook stores as a number.
-Row = tuple[int, list[Any]]  # the row's number in the file, and its cells
+Row = tuple[int, tuple[Any, ...]]  # the row's number in the file, and its cells
 Names = str | int | Iterable[str | int]
 
 

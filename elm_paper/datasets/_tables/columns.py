@@ -1,13 +1,14 @@
 """Give each column a type, from all of its cells and from the other columns' conventions."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from .base import Reading, TableError, as_list, listing, option, quote
-from .values import ANY_ORDER, MISSING_IN_TEXT, UNIT, is_date, is_missing, read_dates, read_numbers
+from .values import ANY_ORDER, MISSING, MISSING_IN_TEXT, UNITS, is_date, read_dates, read_numbers
 
 _ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
 _CODE = re.compile(r"(?m)^(?:0\d+|\d{17,})$")  # a float would lose the zero, or the last digits
@@ -29,13 +30,18 @@ class Column:
 
     def __init__(self, name: str, cells: np.ndarray, rows: np.ndarray, reading: Reading) -> None:
         self.name, self.rows, self.reading = name, rows, reading
+        with suppress(TypeError):  # fresh copies lie together in memory, and are read faster
+            cells = np.array("\0".join(cells.tolist()).split("\0"), object)
         self.codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         self.counts = np.bincount(self.codes)
-        self.words = [c.strip() if type(c) is str else cell_text(c) for c in distinct.tolist()]
         # What the file stores as a number does not depend on the decimal mark.
-        self.stored = np.array([np.nan if type(c) is str else c for c in distinct.tolist()], float)
+        if pd.api.types.infer_dtype(distinct) == "string":
+            self.words, self.stored = list(map(str.strip, distinct)), np.full(len(distinct), np.nan)
+        else:
+            pairs = [(c.strip(), np.nan) if type(c) is str else _typed(c) for c in distinct]
+            self.words, self.stored = [w for w, _ in pairs], np.array([n for _, n in pairs])
         self.declared = {word.strip() for word in as_list(reading.missing)}
-        self.absent = np.array([w in self.declared or is_missing(w) for w in self.words])
+        self.absent = np.fromiter(map((MISSING | self.declared).__contains__, self.words), bool)
         self.written = np.flatnonzero(~self.absent & np.isnan(self.stored))
         self.mark, self.doubt = self._survey_decimals()
 
@@ -70,10 +76,11 @@ class Column:
             self.reading.decimal or self.mark or (min(marks) if len(marks) == 1 else form.decimal)
         )
         numbers = self.stored.copy()
-        numbers[self.written] = read_numbers([self.words[i] for i in self.written], mark or ".")
+        written = np.array(self.words, object)[self.written]
+        numbers[self.written] = read_numbers(written.tolist(), mark or ".")
         numbers[self.absent | np.isinf(numbers)] = np.nan
         valid = ~np.isnan(numbers)
-        joined = "\n".join([self.words[i] for i in self.written if valid[i]])
+        joined = "\n".join(written[valid[self.written]].tolist())
         if not form.type and self._is_text(valid, joined):
             return self._text(self._missing_in_text())
         if self.doubt and not self.reading.decimal:
@@ -104,7 +111,7 @@ class Column:
                     f"{option('numbers')}."
                 )
             return True
-        if (code := _CODE.search(joined)) and joined.replace("\n", "").isdecimal():
+        if joined.replace("\n", "").isdecimal() and (code := _CODE.search(joined)):
             self.reading.assumptions.append(
                 f"{quote(self.name)} holds codes such as {quote(code[0])}, and is read as "
                 f"categories. If they are quantities, list it in {option('numbers')}."
@@ -181,11 +188,11 @@ class Column:
                 f"{quote(self.name)} had percent signs in training and has none here, so 0.5 "
                 "means 50%."
             )
-        if not UNIT.search(joined):
+        if not any(unit in joined for unit in UNITS):
             return
         examples: dict[str, int] = {}
         for i in np.flatnonzero(valid):
-            examples.setdefault("".join(UNIT.findall(self.words[i])), int(i))
+            examples.setdefault("".join(unit for unit in UNITS if unit in self.words[i]), int(i))
         meaning = "5% is read as 0.05" if "%" in examples else "currency signs are left out"
         self.reading.assumptions.append(f"In {quote(self.name)}, {meaning}.")
         if len(examples) > 1:
@@ -209,6 +216,6 @@ class Column:
         return f"{quote(self.words[word])} (row {self.rows[np.argmax(self.codes == word)]})"
 
 
-def cell_text(number: float) -> str:
-    """A stored number as a person would type it."""
-    return "" if number != number else repr(number).removesuffix(".0")
+def _typed(number: float) -> tuple[str, float]:
+    """A stored number as a person would type it, and its value."""
+    return "" if np.isnan(number) else repr(float(number)).removesuffix(".0"), number

@@ -43,7 +43,7 @@ def split_rows(text: str, reading: Reading) -> tuple[list[Row], str]:
     # R writes quoted row names, and no name for their column.
     widths = {len(cells) for _, cells in rows[1:] if cells}
     if re.match(r'".*\n"', text) and widths == {len(rows[0][1]) + 1} and rows[1][1][-1]:
-        rows[0][1].insert(0, "")
+        rows[0] = (1, ("", *rows[0][1]))
     return rows, separator
 
 
@@ -68,7 +68,7 @@ def _parse(text: str, separator: str) -> tuple[list[Row], list[int]]:
                 if end > start:
                     broken.append(start)
                 check_size(size := size + len(cells))
-                rows.append((start, cells))
+                rows.append((start, tuple(cells)))  # lists would keep the garbage collector busy
                 start = end + 1
             else:
                 return rows, broken

@@ -16,6 +16,18 @@ _MARKS = {
 }
 _CODE_PAGES = ["cp1252", "cp1251", "gb18030", "cp932", "cp949", "cp950"]
 _CONTROLS = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
+_SIGNS = "¢£¤¥¦§¨©¬®¯±¶·¸¹¼½¾"
+_ODD_WORDS = {
+    # Runs of accented letters, words with no plain letter, signs inside words, broken UTF-8.
+    "cp1252": re.compile(
+        rf"[^\0-\x7f]{{3}}|\b(?![àéèåÀÉÈÅ]\b)[À-ÖØ-öø-ÿ]+\b|[{_SIGNS}][^\W\d]|[ÃÐÑ][\x80-¿]"
+    ),
+    # Latin beside Cyrillic, capitals or signs inside words, letters of the rarer alphabets.
+    "cp1251": re.compile(
+        rf"[A-Za-z][Ѐ-ӿ]|[Ѐ-ӿ][A-Za-z{_SIGNS}]|[а-џ][Ѐ-Я]|[Ѐ-Я]{{2}}[а-џ]|[µ°»{_SIGNS}][Ѐ-ӿ]"
+        r"|[ЂЃЅЈ-Џђѓѕј-џ]|[«»]µ"
+    ),
+}
 
 
 def decode(data: bytes, reading: Reading) -> str:
@@ -42,7 +54,9 @@ def decode(data: bytes, reading: Reading) -> str:
             reading.assumptions.append(f"The text is encoded as {encoding.upper()}.")
     # Fixed-width exports pad with NUL, and DOS programs end a file with Ctrl-Z.
     text = text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
-    return unicodedata.normalize("NFC", re.sub(r"\r+\n|\r", "\n", text))
+    for line_end in ("\r\r\n", "\r\n", "\r"):
+        text = text.replace(line_end, "\n")
+    return unicodedata.normalize("NFC", text)
 
 
 def _unicode_form(data: bytes) -> str:
@@ -86,9 +100,10 @@ def _decode_code_page(data: bytes, reading: Reading) -> str:
         match = charset_normalizer.from_bytes(b" ".join(words), cp_isolation=likely).best()
         if match and match.coherence > 0 and match.encoding in likely:
             encoding = match.encoding
+    rivals = "".join(f"; {e} would give {listing(texts[e][:3])}" for e in likely if e != encoding)
     reading.warnings.append(
         f"The file is not UTF-8 and was read as {encoding}, which gives "
-        f"{listing(texts[encoding][:3])}. If that looks wrong, set {option('encoding')}."
+        f"{listing(texts[encoding][:3])}{rivals}. If that is wrong, set {option('encoding')}."
     )
     return data.decode(encoding)
 
@@ -100,11 +115,8 @@ def _first_high_byte(data: bytes) -> int:
 
 def _is_odd(word: str, encoding: str) -> bool:
     """Whether nobody would write this word. A few labels are too little text for statistics."""
-    if encoding == "cp1252":
-        return bool(re.search(r"[^\0-\x7f]{3}|(?<![A-Za-z])[¡-ÿ][À-ÿ](?![A-Za-z])|Ã[\x80-¿]", word))
-    if encoding == "cp1251":
-        mixed = r"[A-Za-z][Ѐ-ӿ]|[Ѐ-ӿ][A-Za-z]|[а-я][А-Я]|[А-Я]{2}[а-я]|[Ѐ-ӿ][°±µ¶·§©®¬¤¦][Ѐ-ӿ]"
-        return bool(re.search(mixed + "|[ЂЃЅЈ-Џђѓѕј-џ]|[±µ¶·§©®¬¤¦][Ѐ-ӿ]", word))
+    if encoding in _ODD_WORDS:
+        return bool(_ODD_WORDS[encoding].search(word))
     # East Asian code pages put punctuation and the everyday characters in one range.
     low, high = {
         "gb18030": (0xA1, 0xD7),

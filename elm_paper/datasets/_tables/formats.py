@@ -64,7 +64,7 @@ def read_xlsx(data: bytes, reading: Reading) -> list[Row]:
                 rows.append((number, cells))
                 width = max(width, len(cells))
                 check_size(number * width)
-    return [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
+    return [(number, (*cells, *[""] * (width - len(cells)))) for number, cells in rows]
 
 
 def _sheet_rows(sheet: Any) -> Iterator[list[Any]]:
@@ -167,7 +167,8 @@ def read_arff(text: str) -> Grid:
     lines = ((number, line.strip()) for number, line in enumerate(text.split("\n"), 1))
     content = ((number, line) for number, line in lines if line and not line.startswith("%"))
     names: list[str] = []
-    zeros, categories, rows, numbers = [], [], [], []
+    rows: list[list[str]] = []
+    zeros, categories, numbers = [], [], []
     for _, line in content:
         if line.lower().startswith("@data"):
             break
@@ -215,8 +216,8 @@ def _libsvm_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def is_libsvm(text: str) -> bool:
-    first = [line for _, line in islice(_libsvm_lines(text), 5)]
-    return ":" in "".join(first) and all(map(_LIBSVM_LINE.fullmatch, first))
+    first = [line for _, line in islice(_libsvm_lines(text[:1_000_000]), 5)]
+    return ":" in "".join(first) and all(map(_LIBSVM_LINE.fullmatch, first[:-1] or first))
 
 
 def read_libsvm(text: str, reading: Reading) -> Grid:

@@ -19,13 +19,13 @@ from .base import (
     option,
     quote,
 )
-from .values import is_missing, is_value
+from .values import MISSING, is_value
 
 _HEADER_HINT = f"{option('header')} to the header's row number, or to 'none'"
 
 
 def find_table(rows: list[Row], reading: Reading) -> Grid:
-    blank = {number for number, cells in rows if not any(str(cell).strip() for cell in cells)}
+    blank = {number for number, cells in rows if not any(map(str.strip, map(str, cells)))}
     rows = [row for row in rows if row[0] not in blank]
     if not rows:
         raise TableError("The file is empty: none of its cells has a value.")
@@ -72,9 +72,10 @@ class _Head:
         self.width = Counter(map(len, reversed(lower))).most_common(1)[0][0]
         self.filled = [sum(map(bool, row)) for row in self.rows]
         self.usual = median_low(self.filled[len(rows) // 2 :])
-        self.typed, self.textual = [], []  # columns of numbers or dates, and columns of text
+        self.typed: list[int] = []  # the columns of numbers or dates
+        self.textual: list[int] = []
         for j, column in enumerate(zip(*(r for r in lower if len(r) == self.width), strict=True)):
-            if present := [is_value(cell) for cell in column if not is_missing(cell)]:
+            if present := [is_value(cell) for cell in column if cell not in MISSING]:
                 (self.typed if np.mean(present) >= 0.5 else self.textual).append(j)
 
     def cells(self, i: int, columns: list[int]) -> list[str]:
@@ -84,7 +85,7 @@ class _Head:
         return sum(map(is_value, self.cells(i, self.typed)))
 
     def words(self, i: int) -> int:
-        return sum(not is_value(c) and not is_missing(c) for c in self.cells(i, self.typed))
+        return sum(not is_value(c) and c not in MISSING for c in self.cells(i, self.typed))
 
     def fits(self, i: int) -> bool:
         return abs(len(self.rows[i]) - self.width) <= (
@@ -100,7 +101,7 @@ class _Head:
         return [
             self.rows[i][j] in seen
             for j, seen in columns.items()
-            if len(seen) <= len(below) / 2 and not is_missing(self.rows[i][j])
+            if len(seen) <= len(below) / 2 and self.rows[i][j] not in MISSING
         ]
 
     def is_scale(self, i: int) -> bool:
@@ -217,5 +218,5 @@ def _rectangle(body: list[Row], names: list[str], reading: Reading) -> np.ndarra
             f"An extra separator ends {name_rows(longer)}; check that no value has moved."
         )
     check_size(len(body) * width)
-    padded = [c if len(c) == width else (c + [""] * width)[:width] for _, c in body]
+    padded = [c if len(c) == width else (c + ("",) * width)[:width] for _, c in body]
     return np.array(padded, dtype=object)

@@ -10,7 +10,11 @@ import pandas as pd
 
 # "None", "Na" and "-" are often real categories, so they are missing only among numbers or dates.
 MISSING_IN_TEXT = {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
-_MISSING = {word.lower() for word in MISSING_IN_TEXT} | {"none", "nat", "-", "--", "–", "—", "."}
+MISSING = {
+    spell(word)
+    for word in (*MISSING_IN_TEXT, "NaT", "None", "-", "--", "–", "—", ".")
+    for spell in (str, str.lower, str.upper, str.title)
+}
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _PLAIN = {mark: re.compile(rf"[+-]?(?:\d+[{mark}]?\d*|[{mark}]\d+){_EXPONENT}") for mark in ".,"}
@@ -18,7 +22,7 @@ _GROUPED = {
     ".": re.compile(r"[1-9]\d{0,2}(?:([, '’])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})(?:\.\d+)?"),
     ",": re.compile(r"[1-9]\d{0,2}([. '’])\d{3}(?:\1\d{3})*(?:,\d+)?"),
 }
-UNIT = re.compile(r"[%$€£¥₽₹]")
+UNITS = "%$€£¥₽₹"
 _DRESSED = re.compile(r"([-+(]?) ?[$€£¥₽₹]? ?(-?)([\d.,][\d.,'’ eE+-]*?) ?([%$€£¥₽₹]?)([-)]?)")
 
 _TIME = r"((?:[T ]|, ?)\d{1,2}:\d\d.{0,22})?"
@@ -33,32 +37,43 @@ ANY_ORDER = re.compile(
 )
 
 
-def is_missing(word: str) -> bool:
-    return word.lower() in _MISSING
-
-
 def is_date(word: str) -> bool:
     return any(form.fullmatch(word) for form in (_YEAR_FIRST, ANY_ORDER, _NAMED_MONTH))
 
 
 def is_value(word: str) -> bool:
     """Whether the word is a number or a date under some convention."""
-    if _PLAIN["."].fullmatch(word) or word.lower().lstrip("+-") in ("inf", "infinity"):
+    if word.lower().lstrip("+-") in ("inf", "infinity"):
         return True
     return is_date(word) or any(not np.isnan(_dressed_number(word, mark)) for mark in ".,")
 
 
 def read_numbers(words: list[str], mark: str) -> np.ndarray:
     """Each word's value with this decimal mark; NaN if it has no finite one."""
-    plain = _PLAIN[mark].fullmatch
-    values = np.array(
-        [float(w.replace(",", ".")) if plain(w) else _dressed_number(w, mark) for w in words]
-    )
+    values = np.full(len(words), nan)
+    for start in range(0, len(words), 500):  # in blocks, so that a stray word slows only its own
+        block = words[start : start + 500]
+        values[start : start + 500] = _plain_numbers(block, mark) or [
+            _dressed_number(word, mark) for word in block
+        ]
     return np.where(np.isfinite(values), values, nan)
+
+
+def _plain_numbers(words: list[str], mark: str) -> list[float] | None:
+    """All the values at once, or None if any word is more than a plain number."""
+    joined = "".join(words)
+    if joined.encode(errors="replace").translate(None, f"0123456789+-eE{mark}".encode()):
+        return None
+    try:
+        return list(map(float, words if mark == "." else (w.replace(",", ".") for w in words)))
+    except ValueError:
+        return None
 
 
 def _dressed_number(word: str, mark: str) -> float:
     """A number with thousands separators, a percent or currency sign, or an accountant's minus."""
+    if _PLAIN[mark].fullmatch(word):
+        return float(word.replace(",", "."))
     if len(word) > 40:
         return nan
     if not word.isascii():

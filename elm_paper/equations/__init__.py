@@ -1,0 +1,58 @@
+"""The papers' mathematics, as functions of plain arrays.
+
+Each docstring's first line names the equation: A1–A6 are stated in paper A, B1–B10 are our
+reconstruction of paper B, and E1–E5 are extensions. There are n rows, c outputs and M members;
+H is (n, L), Y is (n, c) or (n,), and `alpha` is the ridge λ. As in the papers, no function
+here adds an intercept.
+"""
+
+from ._decompositions import (
+    ambiguity_decomposition,
+    average,
+    bias_variance_diversity,
+    equicorrelated_variance,
+    variance_of_average,
+    vote,
+)
+from ._hidden import ACTIVATIONS, DISTRIBUTIONS, draw_layer, hidden_output
+from ._joint import ensemble_press_residuals, solve_joint, sweeps
+from ._leave_one_out import press_by_svd, press_by_width, press_residuals
+from ._penalty import (
+    gamma_bound,
+    joint_matrix,
+    kappa_bound,
+    member_update,
+    objective,
+    pairwise_diversity,
+)
+from ._ridge import one_against_rest, pseudo_inverse_solution, ridge, ridge_dual, ridge_primal
+
+__all__ = [
+    "ACTIVATIONS",
+    "DISTRIBUTIONS",
+    "ambiguity_decomposition",
+    "average",
+    "bias_variance_diversity",
+    "draw_layer",
+    "ensemble_press_residuals",
+    "equicorrelated_variance",
+    "gamma_bound",
+    "hidden_output",
+    "joint_matrix",
+    "kappa_bound",
+    "member_update",
+    "objective",
+    "one_against_rest",
+    "pairwise_diversity",
+    "press_by_svd",
+    "press_by_width",
+    "press_residuals",
+    "pseudo_inverse_solution",
+    "ridge",
+    "ridge_dual",
+    "ridge_primal",
+    "solve_joint",
+    "sweeps",
+    "variance_of_average",
+    "vote",
+]

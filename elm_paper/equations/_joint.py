@@ -1,0 +1,63 @@
+"""DRELM's joint solution and its leave-one-out residuals, for plain arrays."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ._blas import Matrix
+from ._design import Design, shaped_like
+from ._ensemble_leave_one_out import ensemble_residuals
+from ._hidden import check_choice
+from ._penalty import Ridges, member_ridges
+from ._solvers import SOLVERS, Ensemble
+
+
+def _ensemble(Hs: Sequence[Matrix], Y: Matrix, alphas: Ridges, kappa: float) -> Ensemble:
+    if not 0 <= kappa < np.inf:
+        raise ValueError(f"kappa must be a finite number, 0 or more; got {kappa!r}")
+    return Ensemble([Design.of(H, Y) for H in Hs], member_ridges(alphas, len(Hs)))
+
+
+def solve_joint(
+    Hs: Sequence[Matrix],
+    Y: Matrix,
+    alphas: Ridges,
+    kappa: float,
+    solver: str = "direct",
+    tol: float = 1e-6,
+    max_iter: int = 1000,
+) -> list[Matrix]:
+    """Every member's output weights at the minimum of J (E3).
+
+    Solves A(κ) B = HᵀY. κ = 0 gives the members as fitted alone; κ = 1 gives one ridge fit on all
+    the nodes; past `kappa_bound` the direct solver raises ValueError. "alternating" (Algorithm 1)
+    and "cg" stop when the system's relative residual is under `tol`, and warn if it never is.
+    """
+    check_choice("solver", solver, SOLVERS)
+    Bs, _ = _ensemble(Hs, Y, alphas, kappa).solve(kappa, solver, tol, max_iter)
+    return [shaped_like(Y, B) for B in Bs]
+
+
+def sweeps(Hs: Sequence[Matrix], Y: Matrix, alphas: Ridges, kappa: float) -> Iterator[list[Matrix]]:
+    """Algorithm 1 without end: the members as fitted alone, then after each sweep (B9)."""
+    steps = _ensemble(Hs, Y, alphas, kappa).sweeps(kappa)
+    return ([shaped_like(Y, B) for B in Bs] for Bs, _ in steps)
+
+
+def ensemble_press_residuals(
+    Hs: Sequence[Matrix], Y: Matrix, alphas: Ridges, kappa: float
+) -> Matrix:
+    """Exact leave-one-out residuals of the whole ensemble, for κ in [0, 1] (E4).
+
+    The mean over members of (I − D_i A⁻¹ D_iᵀ Ω)⁻¹ r_i, with Ω = (1−κ)I + (κ/M)11ᵀ, D_i the block
+    diagonal of row i of each H_m, and r_i the members' residuals. The result has the shape of Y.
+    """
+    if not 0 <= kappa <= 1:
+        raise ValueError(f"kappa must be in [0, 1]; got {kappa!r}")
+    residuals = ensemble_residuals(_ensemble(Hs, Y, alphas, kappa), kappa)
+    if not np.isfinite(residuals).all():
+        raise ValueError(
+            "a member fits some row exactly, so its left-out residual is 0/0 in floating point; "
+            "raise the ridge, or use fewer nodes than rows"
+        )
+    return shaped_like(Y, residuals)

@@ -1,0 +1,112 @@
+"""One ELM: each fast formula against a slow one."""
+
+import numpy as np
+import pytest
+import slow
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from elm_paper import equations as eq
+from elm_paper.equations import _design
+from elm_paper.equations._leave_one_out import left_out_residuals, press_grid
+from elm_paper.equations._ridge import solve_ridge
+
+LITERAL = {
+    "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
+    "tanh": np.tanh,
+    "relu": lambda z: max(z, 0),
+    "gaussian": lambda z: np.exp(-(z**2)),
+    "cosine": np.cos,
+}
+
+
+@pytest.mark.parametrize("activation", eq.ACTIVATIONS)
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_hidden_output_equals_a_loop(activation, container):
+    X = np.random.default_rng(0).normal(size=(7, 3))
+    W, b = eq.draw_layer(3, 5, seed=1, scale=2.0)
+    loop = [[LITERAL[activation](x @ W[:, j] + b[j]) for j in range(5)] for x in X]
+    assert_allclose(eq.hidden_output(container(X), W, b, activation), loop, atol=1e-14)
+
+
+@pytest.mark.parametrize("distribution", eq.DISTRIBUTIONS)
+def test_layers_nest_and_have_the_stated_scale(distribution):
+    W, b = eq.draw_layer(4, 20_000, 0, distribution, scale=3.0)
+    narrow_W, narrow_b = eq.draw_layer(4, 10, 0, distribution, scale=3.0)
+    assert np.array_equal(W[:, :10], narrow_W) and np.array_equal(b[:10], narrow_b)
+    assert_allclose([W.std() * 2, b.std()], 3.0, rtol=0.03)
+
+
+def test_a_seed_pins_the_weights():
+    W, b = eq.draw_layer(1, 2, seed=0)
+    assert_allclose([*W[0], *b], [1.764052346, 0.978737984, 0.400157208, 2.240893199])
+
+
+@pytest.mark.parametrize("width", [10, 30, 50, 150])
+@pytest.mark.parametrize("alpha", [0.0, 1e-15, 1e-3, 10.0])
+def test_ridge_and_press_equal_least_squares_and_refits(width, alpha):
+    (H,), Y = slow.random_problem(0, 30, [width])
+    assert_allclose(eq.ridge(H, Y, alpha), slow.ridge(H, Y, alpha)[0], atol=1e-8)
+    refits = slow.refit_residuals(H, Y, alpha)
+    assert_allclose(eq.press_residuals(H, Y, alpha), refits, atol=1e-6)
+    assert_allclose(eq.press_by_svd(H, Y, [alpha]), np.mean(refits**2), rtol=1e-6)
+
+
+def test_the_two_ridge_forms_and_the_pseudo_inverse():
+    (H,), Y = slow.random_problem(1, 20, [25])
+    for solve in (eq.ridge_primal, eq.ridge_dual):
+        assert_allclose(solve(H, Y[:, 0], 0.1), slow.ridge(H, Y, 0.1)[0][:, 0])
+    assert_allclose(eq.pseudo_inverse_solution(H, Y), np.linalg.pinv(H) @ Y)
+
+
+def test_every_width_from_one_factor_equals_refits():
+    (H,), Y = slow.random_problem(2, 20, [90])
+    widths, alphas = [35, 3, 20, 90, 12], [1.0, 0.0, 1e-4]
+    refits = [
+        [np.mean(slow.refit_residuals(H[:, :L], Y, alpha) ** 2) for alpha in alphas] for L in widths
+    ]
+    assert_allclose(eq.press_by_width(H, Y, widths, alphas), refits, rtol=1e-6)
+
+
+def test_press_at_zero_ridge_with_duplicate_rows_and_dead_nodes():
+    (H,), Y = slow.random_problem(3, 15, [25])
+    H[1], H[:, 0], H[:, 2] = H[0], 0.0, H[:, 1]
+    assert_allclose(eq.press_residuals(H, Y, 0.0), slow.refit_residuals(H, Y, 0.0), atol=1e-7)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("keep", [False, True])
+@pytest.mark.parametrize(("width", "alpha"), [(9, 0.0), (9, 0.1), (60, 0.0), (60, 0.1)])
+def test_weights_intercept_and_row_blocks(monkeypatch, intercept, keep, width, alpha):
+    monkeypatch.setattr(_design, "BLOCK_ROWS", 16)
+    (H,), Y = slow.random_problem(4, 40, [width])
+    weights = np.random.default_rng(0).uniform(0.2, 3, 40)
+    design = _design.Design(lambda rows, L: H[rows, :L].copy(), width, Y, weights, intercept, keep)
+    B, b = slow.ridge(H, Y, alpha, weights, intercept)
+    assert_allclose(solve_ridge(design, alpha), B, atol=1e-9)
+    assert_allclose(design.intercept_of(B), b, atol=1e-9)
+    refits = slow.refit_residuals(H, Y, alpha, weights, intercept)
+    assert_allclose(left_out_residuals(design, alpha) / design.root_weights, refits, atol=1e-7)
+    some = np.array([3, 30])
+    scaled = (refits * design.root_weights)[some]
+    assert_allclose(left_out_residuals(design, alpha, some), scaled, atol=1e-7)
+    narrow = slow.refit_residuals(H[:, :5], Y, alpha, weights, intercept)
+    expected = [np.average((r**2).mean(axis=1), weights=weights) for r in (narrow, refits)]
+    assert_allclose(press_grid(design, np.array([5, width]), np.array([alpha]))[:, 0], expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda H, Y: eq.ridge(H, Y[1:], 1.0), "must be"),
+        (lambda H, Y: eq.ridge(H, Y, -1.0), "0 or more"),
+        (lambda H, Y: eq.ridge(H * np.nan, Y, 1.0), "NaN"),
+        (lambda H, Y: eq.press_by_width(H, Y, [99], [1.0]), "from 1 to 4"),
+        (lambda H, Y: eq.draw_layer(2, 2, 0, "cauchy"), "choose from normal"),
+        (lambda H, Y: eq.hidden_output(H, H, Y[0]), "must be"),
+    ],
+)
+def test_bad_input_names_its_cause(call, cause):
+    (H,), Y = slow.random_problem(0, 10, [4])
+    with pytest.raises(ValueError, match=cause):
+        call(H, Y)

@@ -1,0 +1,375 @@
+"""Delimited text: each way of saving a table gives the same values, or a message."""
+
+import csv
+import dataclasses
+import gzip
+import io
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from elm_paper.datasets._tables import TableError, base, files, read_new_rows, read_table
+
+N = 24
+AGES = [20 + 7 * i % 31 for i in range(N)]
+PAY = [round(950.25 + 1733.5 * (5 * i % 17), 2) for i in range(N)]
+CITIES = ["Oslo", "New York", "Lima"] * (N // 3)
+LABELS = ["good", "bad"] * (N // 2)
+HEADER = ["age", "pay", "city", "label"]
+ROWS = [list(row) for row in zip(AGES, PAY, CITIES, LABELS, strict=True)]
+
+
+def text_of(rows, separator=",", **options):
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator, lineterminator="\n", **options).writerows(rows)
+    return out.getvalue()
+
+
+CLEAN = text_of([HEADER, *ROWS])
+BODY = text_of(ROWS)
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def column(save):
+    """Read a table whose column 'x' repeats the given cells."""
+
+    def column(cells, separator=",", **options):
+        rows = [[cells[i % len(cells)], AGES[i], LABELS[i]] for i in range(N)]
+        return read_table(save(text_of([["x", "age", "label"], *rows], separator)), **options)
+
+    return column
+
+
+def said(sentences, *parts):
+    return any(all(part in sentence for part in parts) for sentence in sentences)
+
+
+def assert_clean(table, names=HEADER):
+    assert [*table.X.columns, table.y.name] == names
+    assert [table.X[name].tolist() for name in table.X] == [AGES, PAY, CITIES]
+    assert table.y.tolist() == LABELS
+
+
+def test_clean_file(save):
+    table = read_table(save(CLEAN))
+    assert_clean(table)
+    assert table.X["age"].dtype == float
+    assert table.warnings == ()
+    assert said(table.assumptions, "No target was given", "'label'")
+    assert table.rows.tolist() == list(range(2, N + 2))
+    assert table.columns.to_dict("list") == {
+        "name": HEADER,
+        "type": ["number", "number", "text", "text"],
+        "missing": [0, 0, 0, 0],
+        "distinct": [24, 17, 3, 2],
+    }
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        table.y = None
+
+
+SEMICOLONS = CLEAN.replace(",", ";")
+SAME = {
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "runs of spaces": "  " + CLEAN.replace(",", " \t  ").replace("New York", '"New York"'),
+    "stray spaces": CLEAN.replace(",", " , "),
+    "spaces after quotes": text_of([HEADER, *ROWS], quoting=csv.QUOTE_ALL).replace(",", " , "),
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "thousands": text_of([HEADER, *([a, f"{p:,}", c, y] for a, p, c, y in ROWS)]),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "title": "Survey of 2024, second wave\n\n" + CLEAN,
+    "padded title": "Survey,,,\nRows,24,,\n,,,\n" + CLEAN,
+    "comments": "# one, two, three\n# four\n" + CLEAN,
+    "group names": "person,person,place,\n" + CLEAN,
+    "units": CLEAN.replace("\n", "\nyears,EUR,,\n", 1),
+    "repeated header": CLEAN.replace("bad\n", "bad\nage,pay,city,label\n", 1),
+    "blank rows": CLEAN.replace("bad\n", "bad\n\n  \n,,,\n"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in the data": "age,pay,city,label\n" + BODY.replace("\n", ",\n"),
+    "trailing separator in the header": "age,pay,city,label,\n" + BODY,
+    "index": text_of([["", *HEADER], *([i, *row] for i, row in enumerate(ROWS))]),
+    "row names of R": text_of(
+        [HEADER, *([str(i), *row] for i, row in enumerate(ROWS))], " ", quoting=csv.QUOTE_NONNUMERIC
+    ),
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "code fence": f"```csv\n{CLEAN}```\n",
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_same_as_the_clean_file(save, name):
+    assert_clean(read_table(save(SAME[name]), "LABEL"))
+
+
+@pytest.mark.parametrize(
+    "text", [BODY, "Survey\n" + BODY, BODY.replace(",", ";").replace(".", ",")]
+)
+def test_no_header(save, text):
+    assert_clean(read_table(save(text), 4), [f"column {i}" for i in (1, 2, 3, 4)])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1252", ["größer", "café"]),
+        ("cp1251", ["да", "нет"]),
+        ("cp1251", ["м", "ж"]),
+        ("cp1251", ["норма", "брак"]),
+        ("gbk", ["男", "女"]),
+        ("gbk", ["合格", "不合格"]),
+        ("gbk", ["良性", "恶性"]),
+        ("cp932", ["はい", "いいえ"]),
+    ],
+)
+def test_code_pages(save, encoding, labels):
+    path = save(CLEAN.replace("good", labels[0]).replace("bad", labels[1]).encode(encoding))
+    guessed, told = read_table(path), read_table(path, encoding=encoding)
+    assert guessed.y.tolist() == told.y.tolist() == labels * 12
+    assert said(guessed.warnings, labels[0], "--encoding")
+    assert told.warnings == ()
+
+
+def test_accents_are_composed(column):
+    assert column(["é", unicodedata.normalize("NFD", "é"), "a"]).X["x"].nunique() == 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "1,234"], [1234.5, 1234]),
+        (["1.234,5", "1.234"], [1234.5, 1234]),
+        (["1\xa0234,5", "7"], [1234.5, 7]),
+        (["1,234", "0,500"], [1.234, 0.5]),
+        (["1,234", "1,234,567", "12,34,567"], [1234, 1234567, 1234567]),
+        (["12.5%", "50 %"], [0.125, 0.5]),
+        (["$1,200.50", "-$3", "($4)"], [1200.5, -3, -4]),
+        (["−2.5", "3-", "１２", "1e-3"], [-2.5, -3, 12, 0.001]),
+        (["1", "?", "NA", "", "None", "n/a", "2"], [1, *[np.nan] * 5, 2]),
+    ],
+)
+def test_numbers(column, cells, values):
+    np.testing.assert_array_equal(column(cells, ";").X["x"][: len(values)], values)
+
+
+@pytest.mark.parametrize(
+    ("cell", "separator", "point", "comma"),
+    [("1,234", ",", 1234, 1.234), ("1,234", "\t", 1234, 1.234), ("1.234", ";", 1.234, 1234)],
+)
+def test_ambiguous_number_needs_the_option(column, cell, separator, point, comma):
+    with pytest.raises(TableError, match=r"row 3.*--decimal"):
+        column(["5", cell], separator)
+    assert column(["5", cell], separator, decimal=".").X["x"][1] == point
+    assert column(["5", cell], separator, decimal=",").X["x"][1] == comma
+
+
+def test_another_column_settles_the_decimal_mark(save):
+    table = read_table(save("a;b;y\n" + "1,234;0,5;u\n2,345;1,5;v\n" * 6))
+    assert table.X["a"][0] == 1.234
+    assert said(table.assumptions, "'1,234'", "--decimal")
+
+
+@pytest.mark.parametrize("word", ["oops", "inf", "1e999", "#DIV/0!", "1_0", "5²"])
+@pytest.mark.parametrize("row", [0, 5])
+def test_stray_word_is_reported_with_its_row(column, word, row):
+    cells = [str(age) for age in AGES]
+    cells[row] = word
+    table = column(cells)
+    np.testing.assert_array_equal(table.X["x"], [*AGES[:row], np.nan, *AGES[row + 1 :]])
+    assert said(table.warnings, f"{word!r} (row {row + 2})")
+
+
+def test_rows_are_numbered_past_titles_blanks_and_quoted_line_breaks(save):
+    text = "Title\n\n" + CLEAN.replace("Oslo", '"Os\nlo"', 1).replace(f"\n{AGES[2]},", "\nold,")
+    table = read_table(save(text))
+    assert table.X["city"][0] == "Os\nlo"
+    assert text.split("\n")[6].startswith("old")
+    assert said(table.warnings, "'old' (row 7)")
+
+
+def test_codes_stay_text(column):
+    assert column(["007", "120"]).X["x"][:2].tolist() == ["007", "120"]
+    assert column(["007", "120"], numbers="x").X["x"][:2].tolist() == [7, 120]
+    assert column(["1", "2"], categories=["X"]).X["x"][:2].tolist() == ["1", "2"]
+    assert column(["1" * 18, "1" * 17 + "2"]).X["x"].nunique() == 2
+    mixed = column(["2", "3", "4", "5more"])
+    assert mixed.X["x"][3] == "5more"
+    assert said(mixed.warnings, "'5more' (row 5)", "--numbers")
+
+
+def test_missing_words_among_categories(column):
+    assert column(["None", "Mild"]).X["x"][0] == "None"
+    assert column(["NA", "DE", "FR"]).X["x"][0] == "NA"
+    assert column(["NA", "DE", "FR"], missing="NA").X["x"].isna().sum() == 8
+    assert column(["NA", "red", "?"]).X["x"].isna().sum() == 16
+    assert said(column(["NA", "red", "blue"]).warnings, "'NA'", "--categories")
+    assert column(["NA", "red"], categories="x").X["x"][0] == "NA"
+    assert column(["-999", "1", "2"], missing=[-999]).X["x"].isna().sum() == 8
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-02-01", "2024-03-31"],
+        ["2024/2/1", "2024/03/31"],
+        ["01/02/2024", "31/03/2024"],
+        ["2/1/24", "3/31/24"],
+        ["2/1/2024 12:00 AM", "3/31/2024 12:00 AM"],
+        ["01.02.2024", "31.03.2024"],
+        ["1 Feb 2024", "March 31, 2024"],
+        ["2024-02-01T01:00:00+01:00", "2024-03-31T00:00:00Z"],
+    ],
+)
+def test_dates(column, cells):
+    assert column(cells).X["x"][:2].tolist() == [pd.Timestamp(2024, 2, 1), pd.Timestamp(2024, 3, 31)]
+
+
+def test_ambiguous_dates_need_the_option(column):
+    cells = ["01/02/2024", "03/04/2024"]
+    for doubtful in (cells, ["13/01/2024", "01/13/2024"]):
+        with pytest.raises(TableError, match="--date-order"):
+            column(doubtful)
+    assert column(cells, date_order="dmy").X["x"][0] == pd.Timestamp(2024, 2, 1)
+    assert column(cells, date_order="mdy").X["x"][0] == pd.Timestamp(2024, 1, 2)
+    assert list(column(cells, drop="x").X) == ["age"]
+
+
+@pytest.mark.parametrize("names", ["0,1,2,3", "2020,2021,2022,label", "id,400,410,420,label"])
+def test_header_of_numbers(save, names):
+    values = np.random.default_rng(0).normal(size=(N, names.count(",")))
+    last = [i % 2 for i in range(N)] if names[0] == "0" else LABELS
+    table = read_table(save(names + "\n" + text_of(np.column_stack([values, last]))))
+    assert [*table.X.columns, table.y.name] == names.split(",")
+    np.testing.assert_array_equal(table.X, values)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "400,410,420\n" + text_of([age, pay, age % 2] for age, pay, *_ in ROWS),
+        "old,many,Oslo,bad\n" + BODY,
+        "a,b\n" + text_of([f"p{i}", f"q{i}"] for i in range(N)),
+    ],
+)
+def test_doubtful_header_needs_the_option(save, text):
+    with pytest.raises(TableError, match=r"Row 1 .*--header"):
+        read_table(save(text))
+    assert len(read_table(save(text), header=1).y) == N
+    assert len(read_table(save(text), header="none").y) == N + 1
+
+
+def test_all_text(save):
+    body = text_of(zip(CITIES, LABELS, strict=True))
+    assert read_table(save(body)).X["column 1"].tolist() == CITIES
+    assert read_table(save("city,label\n" + body)).X["city"].tolist() == CITIES
+
+
+def test_repeated_names(save):
+    path = save("a,a,a (2),label\n" + BODY)
+    assert_clean(read_table(path), ["a", "a (3)", "a (2)", "label"])
+    with pytest.raises(TableError, match="Columns 1, 2 are all named 'a'"):
+        read_table(path, "a")
+
+
+def test_target(save):
+    table = read_table(save(CLEAN.replace("good", "", 1).replace("bad", "Bad ", 1)))
+    assert table.y.tolist() == ["Bad", *LABELS[2:]]
+    assert table.X["age"].tolist() == AGES[1:]
+    assert said(table.warnings, "1 row with no target", "row 2")
+    assert said(table.warnings, "'Bad' (row 3) / 'bad' (row 5)")
+    coded = read_table(save(CLEAN.replace("good", "1").replace("bad", "0").replace(",0", ",?", 1)))
+    assert coded.y.astype(str).tolist()[:3] == ["1", "1", "0"]
+    assert read_table(save(CLEAN), "age", drop=[-1, "CITY"]).X.columns.tolist() == ["pay"]
+
+
+def test_identifiers_copies_and_totals_are_pointed_out(save):
+    rows = [[i, f"u{i}", i % 2, 2 * row[1], *row] for i, row in enumerate(ROWS)]
+    text = text_of([["n", "user", "flag", "twice", *HEADER], *rows])
+    flagged = [warning.split()[0] for warning in read_table(save(text)).warnings]
+    assert flagged == ["'n'", "'user'", "'flag'"]
+    assert said(read_table(save(text), "pay").warnings, "'twice' is a copy")
+    assert said(read_table(save(CLEAN + "800,9000,Total,\n"), "pay").warnings, "Row 26")
+
+
+BAD = [
+    ("", {}, "empty"),
+    (",,\n,,\n", {}, "empty"),
+    ("age,pay,label\n", {}, "no rows"),
+    (CLEAN + "1,2\n", {}, "Row 26 has 2 cells where the header has 4"),
+    (CLEAN.replace("Oslo", "Oslo,NO", 1), {}, "Row 2 has 5 cells"),
+    (CLEAN.replace(".", ","), {}, "Row 2 has 5 cells where the header has 4"),
+    ("1,2\n" + BODY, {}, "Row 1 has 2 cells"),
+    (CLEAN.replace("bad", '"bad', 1), {}, "Row 3 has a quotation mark"),
+    (np.random.default_rng(0).bytes(3000), {}, "binary"),
+    (gzip.compress(CLEAN.encode())[:-20], {}, "damaged gzip"),
+    ('{"a": 1}', {}, "JSON"),
+    ("x\n" + "1\n2\n" * 9, {}, "one column"),
+    (CLEAN, {"target": "lable"}, "Near matches: 'label'"),
+    (CLEAN, {"drop": "a\nge?"}, "Near matches: 'age'"),
+    (CLEAN, {"target": 0}, "counted from 1"),
+    (BODY, {"target": "label"}, "no header"),
+    (CLEAN, {"target": "label", "drop": "label"}, "--drop"),
+    (CLEAN, {"drop": [1, 2, 3]}, "No column is left"),
+    (CLEAN.replace("good", "bad"), {}, "only one value, 'bad'"),
+    (text_of([HEADER, *ROWS[:9]]), {}, "Too few rows"),
+    (CLEAN, {"encoding": "klingon"}, "--encoding"),
+    (CLEAN.replace("Oslo", "Тверь").encode("cp1251"), {"encoding": "utf-8"}, "not utf-8"),
+    (CLEAN, {"header": 0}, "count from 1"),
+    (CLEAN, {"separator": "ab"}, "--separator"),
+    (CLEAN, {"decimal": ";"}, "--decimal"),
+]
+
+
+@pytest.mark.parametrize(("content", "options", "cause"), BAD, ids=[cause for *_, cause in BAD])
+def test_unusable_file(save, content, options, cause):
+    with pytest.raises(TableError, match=cause) as caught:
+        read_table(save(content), **options)
+    assert "\n" not in str(caught.value)
+
+
+def test_no_file(tmp_path):
+    with pytest.raises(TableError, match="does not exist"):
+        read_table(tmp_path / "absent.csv")
+    with pytest.raises(TableError, match="directory"):
+        read_table(tmp_path)
+
+
+def test_size_limits(save, monkeypatch):
+    monkeypatch.setattr(base, "MAX_CELLS", 50)
+    with pytest.raises(TableError, match="limit of 50 cells"):
+        read_table(save(CLEAN))
+    monkeypatch.setattr(files, "MAX_BYTES", 1000)
+    with pytest.raises(TableError, match="MB once unpacked"):
+        read_table(save(gzip.compress(CLEAN.encode() * 10)))
+
+
+def test_damaged_files_raise_only_table_errors(save):
+    random, outcomes = np.random.default_rng(0), set()
+    like = read_table(save(CLEAN))
+    for _ in range(100):
+        data = bytearray(CLEAN.encode()[: random.choice([8, 40, 1000])])
+        for place in random.integers(len(data), size=3):
+            data[place] = random.choice(list(b'\n\r\t\0",;: %e-\xe9'))
+        for read in (read_table, lambda path: read_new_rows(path, like)):
+            try:
+                outcomes.add(type(read(save(bytes(data)))).__name__)
+            except TableError:
+                outcomes.add("TableError")
+    assert outcomes == {"Table", "TableError"}
