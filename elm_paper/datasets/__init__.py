@@ -2,5 +2,17 @@
 
 from ._catalogue import BUNDLED, DOWNLOADS
 from ._load import DataError, Dataset, fetch, load
+from ._tables import Table, TableError, read_new_rows, read_table
 
-__all__ = ["BUNDLED", "DOWNLOADS", "DataError", "Dataset", "fetch", "load"]
+__all__ = [
+    "BUNDLED",
+    "DOWNLOADS",
+    "DataError",
+    "Dataset",
+    "Table",
+    "TableError",
+    "fetch",
+    "load",
+    "read_new_rows",
+    "read_table",
+]

@@ -12,8 +12,10 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the thread limit reaches it)
 from IPython.display import display
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 from .._compare import RECORD_FORMAT, RUN_DIR_VARIABLE, differences, read_record, record_path
 from .._notebooks import RUN_CONTROLS, declared_parameters, find_notebook, unknown_parameter
@@ -31,9 +33,13 @@ class Report:
     AssertionError unless its numbers are the published ones.
 
     `results_dir` is where recomputed runs belong, or None when nothing is to be written.
+    The BLAS is held to `blas_threads`, because a notebook's small matrices run faster on one
+    thread, and round-off then does not depend on the number of cores. None leaves it alone.
     """
 
-    def __init__(self, notebook: str, namespace: dict[str, Any]) -> None:
+    def __init__(
+        self, notebook: str, namespace: dict[str, Any], *, blas_threads: int | None = 1
+    ) -> None:
         path = find_notebook(notebook)
         declared = declared_parameters(path)
         for name in _injected_names(namespace):
@@ -58,6 +64,7 @@ class Report:
                 "and the text describes the published run."
             )
         use_style()
+        threadpool_limits(blas_threads, user_api="blas")
 
     def figure(
         self,
