@@ -1,0 +1,81 @@
+"""Checks of the estimators' options, and of the memory that they ask for."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from sklearn.utils import check_random_state
+
+from ..equations._blas import Matrix
+
+# One value, several to choose from, or "auto".
+Choice = float | Sequence[float] | Matrix | str
+Seed = int | np.random.RandomState | None
+
+_RULES: dict[str, tuple[type, Any]] = {
+    "a whole number, 1 or more": (Integral, lambda value: value >= 1),
+    "a number, 0 or more": (Real, lambda value: 0 <= value < np.inf),
+    "a positive number": (Real, lambda value: 0 < value < np.inf),
+    "a number in [0, 1]": (Real, lambda value: 0 <= value <= 1),
+}
+COUNT, NOT_NEGATIVE, POSITIVE, SHARE = _RULES
+
+
+def _obeys(value: Any, rule: str) -> bool:
+    kind, holds = _RULES[rule]
+    return isinstance(value, kind) and not isinstance(value, bool) and holds(value)
+
+
+def check_number(name: str, value: Any, rule: str) -> None:
+    if not _obeys(value, rule):
+        raise ValueError(f"{name} must be {rule}; got {value!r}")
+
+
+def check_flags(estimator: object, *names: str) -> None:
+    for name in names:
+        if not isinstance(value := getattr(estimator, name), bool | np.bool_):
+            raise ValueError(f"{name} must be True or False; got {value!r}")
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def candidates(name: str, value: Any, rule: str) -> Matrix | None:
+    """The distinct values of an option in rising order, or None for "auto"."""
+    if is_auto(value):
+        return None
+    several = isinstance(value, Sequence) or np.ndim(value) > 0
+    values = list(value) if several else [value]
+    if not values or not all(_obeys(item, rule) for item in values):
+        raise ValueError(f"{name} must be {rule}, a sequence of them, or 'auto'; got {value!r}")
+    return np.unique(np.array(values, dtype=int if rule == COUNT else float))
+
+
+def seed_from(random_state: Seed) -> int:
+    generator = check_random_state(random_state)
+    return int(random_state if isinstance(random_state, Integral) else generator.randint(2**31 - 1))
+
+
+def member_seeds(seed: int, count: int) -> list[int]:
+    """Member m's seed does not depend on how many members follow it."""
+    return np.random.RandomState(seed).randint(2**31 - 1, size=count, dtype=np.int64).tolist()
+
+
+def refuse_if_too_large(entries: float, request: str) -> None:
+    """Raise MemoryError now, if that many floating-point numbers will not fit later."""
+    needed = 8 * entries
+    if needed < 1e8:
+        return
+    available = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # a container's limit, where there is one
+        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if needed > available:
+        raise MemoryError(
+            f"{request} would need about {needed / 1e9:,.1f} GB of memory, and "
+            f"{available / 1e9:,.1f} GB is available; ask for fewer nodes"
+        )

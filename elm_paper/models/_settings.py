@@ -1,0 +1,92 @@
+"""The options that an ELM and a DRELM member share, checked, and the fit of one layer."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..equations import ACTIVATIONS
+from ..equations._blas import Matrix
+from ..equations._design import BLOCK_ROWS, Design
+from ..equations._hidden import check_choice
+from ._layer import Layer, Recipe
+from ._options import COUNT, NOT_NEGATIVE, POSITIVE, candidates, check_flags, is_auto, seed_from
+from ._search import Search, automatic_widths, search
+from ._training import Training
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Candidates in rising order; None stands for "auto"."""
+
+    widths: Matrix
+    alphas: Matrix | None
+    scales: Matrix | None
+    activation: str | None
+    column_weights: Matrix | float | None
+    standardize: bool
+    intercept: bool
+    prune: bool
+    seed: int
+
+    @classmethod
+    def of(cls, model: Any, training: Training) -> "Settings":
+        check_flags(model, "standardize", "fit_intercept", "merge_duplicates", "prune")
+        check_choice("activation", model.activation, (*ACTIVATIONS, "auto"))
+        widths = candidates("n_hidden", model.n_hidden, COUNT)
+        return cls(
+            automatic_widths(len(training)) if widths is None else widths,
+            candidates("alpha", model.alpha, NOT_NEGATIVE),
+            candidates("scale", model.scale, POSITIVE),
+            None if is_auto(model.activation) else model.activation,
+            _checked_column_weights(model.column_weights, training.X.shape[1]),
+            model.standardize,
+            model.fit_intercept,
+            model.prune,
+            seed_from(model.random_state),
+        )
+
+    @property
+    def widest(self) -> int:
+        return int(self.widths[-1])
+
+    @property
+    def fixes_width_and_ridge(self) -> bool:
+        return self.alphas is not None and len(self.alphas) == len(self.widths) == 1
+
+    @property
+    def only_ridge(self) -> float:
+        assert self.alphas is not None
+        return float(self.alphas[0])
+
+    def recipes(self, training: Training) -> list[Recipe]:
+        """One for each given scale. What is "auto" has its plain value here."""
+        plain = replace(
+            Recipe.of(training, self.standardize),
+            activation=self.activation or "sigmoid",
+            column_weights=1.0 if self.column_weights is None else self.column_weights,
+        )
+        return [plain] if self.scales is None else [replace(plain, scale=s) for s in self.scales]
+
+    def search(self, layer: Layer, training: Training, keep: bool = True) -> tuple[Design, Search]:
+        """The layer's problem at its best width, and the search that found it."""
+        design = layer.design(training, self.intercept, keep)
+        found = search(design, self.widths, self.alphas, self.prune, self.seed)
+        return design.narrowed(found.width), found
+
+    def entries_needed(self, training: Training) -> float:
+        """How many numbers one layer's fit holds at once, without a cache of H."""
+        (n, d), L = training.X.shape, float(self.widest)
+        return 4 * L * (min(L, 4 * n) + d) + 3 * L * min(n, max(L, BLOCK_ROWS))
+
+
+def _checked_column_weights(value: Any, d: int) -> Matrix | float | None:
+    if value is None or is_auto(value):
+        return 1.0 if value is None else None
+    weights = np.asarray(value)
+    if weights.shape != (d,) or weights.dtype.kind not in "iuf" or not np.isfinite(weights).all():
+        raise ValueError(
+            f"column_weights must be None, 'auto', or a number for each of the {d} columns; "
+            f"got {value!r}"
+        )
+    return weights.astype(float)
