@@ -238,7 +238,10 @@ def test_missing_words_among_categories(column):
     ],
 )
 def test_dates(column, cells):
-    assert column(cells).X["x"][:2].tolist() == [pd.Timestamp(2024, 2, 1), pd.Timestamp(2024, 3, 31)]
+    assert column(cells).X["x"][:2].tolist() == [
+        pd.Timestamp(2024, 2, 1),
+        pd.Timestamp(2024, 3, 31),
+    ]
 
 
 def test_ambiguous_dates_need_the_option(column):

@@ -1,7 +1,6 @@
 """Give each column a type, from all of its cells and from the other columns' conventions."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,8 +29,6 @@ class Column:
 
     def __init__(self, name: str, cells: np.ndarray, rows: np.ndarray, reading: Reading) -> None:
         self.name, self.rows, self.reading = name, rows, reading
-        with suppress(TypeError):  # fresh copies lie together in memory, and are read faster
-            cells = np.array("\0".join(cells.tolist()).split("\0"), object)
         self.codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         self.counts = np.bincount(self.codes)
         # What the file stores as a number does not depend on the decimal mark.

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from statistics import fmean
 
 from .base import Reading, Row, TableError, check_size, fold, name_rows, option
 from .values import is_value
@@ -14,6 +15,7 @@ from .values import is_value
 # In order of preference: a comma or a space is likelier than the others to be part of a value.
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _NO_SEPARATOR = "\x1f"
+_UNSPLIT = re.compile(r'[,;|\t"]|[\d%] +[-+.]?\d')
 
 
 def split_rows(text: str, reading: Reading) -> tuple[list[Row], str]:
@@ -89,16 +91,13 @@ def _merit(text: str, separator: str, reading: Reading) -> float:
         rows.extend(islice((cells for cells in filled if not cells[0].startswith("# ")), 200))
     if not rows:
         return 0
-    expected = {fold(name) for name in reading.expected}
-    known = (
-        max(len(expected & {fold(cell) for cell in row}) for row in rows[:20]) if expected else 0
-    )
     width, agreeing = Counter(len(row) for row in reversed(rows)).most_common(1)[0]
+    expected = set(map(fold, reading.expected))
+    known = max(len(expected & set(map(fold, row))) * (len(row) >= width) for row in rows[:20])
     if width == 1:
         return known + (0.1 if separator == _NO_SEPARATOR else 0)
-    cells = [cell for row in rows[-20:] for cell in row[:50]]
-    words = [cell.strip() for cell in cells if not is_value(cell.strip())]
-    unsplit = sum(
-        1 if re.search("[,;|\t]", w) else bool(re.search(r"\d +\S", w)) / 2 for w in words
-    )
-    return known + agreeing / len(rows) - unsplit / len(cells) / 2
+    words = [[cell for cell in row[:50] if not is_value(cell.strip())] for row in rows[-20:]]
+    left = [len(_UNSPLIT.findall("\n".join(row))) for row in words]
+    # The small terms only break ties: by how much is left unsplit, and against spaces.
+    penalty = fmean(bool(n) / 2 + min(n, 9) / 10_000 for n in left) + (separator == " ") / 1000
+    return known + agreeing / len(rows) - penalty

@@ -78,8 +78,9 @@ def _reject_binary(text: str) -> None:
 
 def _decode_code_page(data: bytes, reading: Reading) -> str:
     """No file names its code page, so the guess is always shown with the words that it gives."""
-    cells = re.split(rb"[,;\t\r\n]", data[max(0, _first_high_byte(data) - 100) :][:500_000])
-    words = list(dict.fromkeys(cell for cell in cells[:-1] or cells if not cell.isascii()))[:300]
+    lines = [line for line in data.splitlines() if not line.isascii()][:2000]
+    cells = (cell for line in lines for cell in re.split(rb"[,;\t]", line) if not cell.isascii())
+    words = list(dict.fromkeys(cells))[:300]
     oddness, texts = {}, {}
     for encoding in _CODE_PAGES:
         try:
@@ -106,11 +107,6 @@ def _decode_code_page(data: bytes, reading: Reading) -> str:
         f"{listing(texts[encoding][:3])}{rivals}. If that is wrong, set {option('encoding')}."
     )
     return data.decode(encoding)
-
-
-def _first_high_byte(data: bytes) -> int:
-    found = re.search(rb"[\x80-\xff]", data)
-    return found.start() if found else 0
 
 
 def _is_odd(word: str, encoding: str) -> bool:

@@ -29,7 +29,7 @@ def read_grid(path: Path, reading: Reading) -> Grid:
     if b"\0" in data[:128] and (data.startswith(b"MATLAB") or path.suffix.lower() == ".mat"):
         return formats.read_mat(data, reading)
     text = decode(data, reading)
-    if not text.strip():
+    if not text.strip(" \t\n,;|"):
         raise TableError(f"{quote(path.name)} is empty.")
     if formats.is_arff(text):
         return formats.read_arff(text)

@@ -32,7 +32,7 @@ def find_table(rows: list[Row], reading: Reading) -> Grid:
     head = _Head(rows)
     at = _locate_header(head, reading)
     if at is None:
-        start = next((i for i in range(len(head.rows)) if not head.is_title(i, reading)), 0)
+        start = head.below_titles(reading)[0]
         names, titles, body = [], rows[:start], rows[start:]
         reading.assumptions.append("The file has no header, so columns are numbered from 1.")
     else:
@@ -48,7 +48,8 @@ def find_table(rows: list[Row], reading: Reading) -> Grid:
             reading.warnings.append(f"The header is repeated in {name_rows(again)}: left out.")
             body = [row for row in body if row[1] != rows[at][1]]
     if titles:
-        reading.assumptions.append(
+        # With no header below it, a title may be a header that was not recognised.
+        (reading.warnings if at is None else reading.assumptions).append(
             f"The table starts below {name_rows([number for number, _ in titles])} "
             f"({quote(' '.join(filter(None, head.rows[0])))}), taken as a title and left out."
         )
@@ -75,8 +76,10 @@ class _Head:
         self.typed: list[int] = []  # the columns of numbers or dates
         self.textual: list[int] = []
         for j, column in enumerate(zip(*(r for r in lower if len(r) == self.width), strict=True)):
-            if present := [is_value(cell) for cell in column if cell not in MISSING]:
-                (self.typed if np.mean(present) >= 0.5 else self.textual).append(j)
+            if present := [cell for cell in column if cell not in MISSING]:
+                words = sum(not is_value(cell) for cell in present)
+                graded = words > 1 and len(set(present)) <= 10  # categories such as 2, 4, more
+                (self.textual if graded or words > len(present) / 2 else self.typed).append(j)
 
     def cells(self, i: int, columns: list[int]) -> list[str]:
         return [self.rows[i][j] for j in columns if j < len(self.rows[i])]
@@ -94,9 +97,9 @@ class _Head:
 
     def recurrence(self, i: int) -> list[bool]:
         """For each column of repeating categories, whether row i holds one of them."""
-        below = [
-            row for row in self.rows[i + 1 :] if len(row) == self.width and row != self.rows[i]
-        ]
+        below = [row for row in self.rows[i + 1 :] if len(row) == self.width]
+        if below.count(self.rows[i]) < len(below) / 5:  # a few copies could be a repeated header
+            below = [row for row in below if row != self.rows[i]]
         columns = {j: {row[j] for row in below} for j in self.textual if j < len(self.rows[i])}
         return [
             self.rows[i][j] in seen
@@ -119,6 +122,9 @@ class _Head:
         alone = self.filled[i] == 1 and not any(map(is_value, self.rows[i]))
         return alone and (not self.fits(i) or (self.usual > 2 and not any(self.recurrence(i))))
 
+    def below_titles(self, reading: Reading) -> list[int]:
+        return [i for i in range(min(50, len(self.rows))) if not self.is_title(i, reading)] or [0]
+
     def is_units(self, i: int) -> bool:
         wordy = self.words(i) >= 2 or self.words(i) == self.filled[i]
         return wordy and not self.values(i) and not any(self.recurrence(i))
@@ -130,7 +136,7 @@ def _locate_header(head: _Head, reading: Reading) -> int | None:
     if given in ("false", "no") or (given == "none" and reading.header is not None):
         return None
     if given in ("true", "yes"):
-        return next((i for i in range(len(head.rows)) if not head.is_title(i, reading)), 0)
+        return head.below_titles(reading)[0]
     if reading.header is not None:
         if not given.isdecimal() or int(given) not in head.numbers:
             raise TableError(
@@ -140,7 +146,10 @@ def _locate_header(head: _Head, reading: Reading) -> int | None:
         return head.numbers.index(int(given))
     if reading.expected and reading.by_name:
         expected = set(map(fold, reading.expected))
-        return int(np.argmax([len(expected & set(map(fold, row))) for row in head.rows]))
+        known = [len(expected & set(map(fold, row))) for row in head.rows]
+        if not any(known):
+            raise TableError(f"No row names a column used in training. Set {_HEADER_HINT}.")
+        return int(np.argmax(known))
     if reading.expected:
         return 0 if head.words(0) > 1 and not head.values(0) else None
     return _guess_header(head, reading)
@@ -150,37 +159,35 @@ def _guess_header(head: _Head, reading: Reading) -> int | None:
     if len(head.rows) == 1:
         return None if head.typed else 0
     top = []  # the rows down to the first that is surely no title
-    for i in range(min(50, len(head.rows))):
-        if not head.is_title(i, reading):
-            top.append(i)
-            full = head.fits(i) and head.filled[i] >= head.usual
-            if full and (head.values(i) > head.words(i) or not head.typed):
-                break
-    if not top:
-        return None
-    if not head.typed:
-        at = next((i for i in top if head.filled[i] >= head.usual - 1 and head.fits(i)), top[0])
-        recurs = head.recurrence(at)
-        if recurs and not any(recurs):
+    for i in head.below_titles(reading):
+        top.append(i)
+        full = head.fits(i) and head.filled[i] >= head.usual
+        if full and (head.values(i) > head.words(i) or not head.typed):
+            break
+    at = next((i for i in top if head.filled[i] >= max(2, head.usual - 1) and head.fits(i)), top[0])
+    row, recurs = head.rows[at], head.recurrence(at)
+    index = [cells[0] for cells in head.rows[at + 1 :]]
+    corner = not row[0] and all(row[1:]) and all(index) and len(set(index)) == len(index)
+    if wordy := [i for i in top if head.words(i) > head.values(i)]:
+        # Group names above the header, and units below it, have gaps or repeats.
+        at = max(wordy, key=lambda i: (head.fits(i), len(set(head.rows[i]) - {""})))
+        if head.words(at) > sum(head.recurrence(at)):
+            return at
+    elif not head.values(at):  # only text to go by
+        if (recurs or corner) and np.sum(recurs) <= len(recurs) / 5:
             return at
         if recurs and np.mean(recurs) > 2 / 3:
             return None
-    elif wordy := [i for i in top if head.words(i) > head.values(i)]:
-        # Group names above the header, and units below it, have gaps or repeats.
-        at = max(wordy, key=lambda i: (head.fits(i), len(set(head.rows[i]) - {""})))
-        if head.words(at) > 1 or not any(head.recurrence(at)):
-            return at
     else:  # numbers where a header would be: data, unless other signs say that they are names
-        at = next((i for i in top if head.filled[i] >= head.usual - 1), top[0])
-        row, recurs = head.rows[at], head.recurrence(at)
         others = range(at + 1, min(at + 30, len(head.rows)))
         scale = head.is_scale(at) and not any(map(head.is_scale, others))
-        counting = len(row) > 3 and row[-1] == str(len(row) - 1 - (not row[0]))
+        numbers = list(filter(is_value, row))
+        counting = numbers == list(map(str, range(len(numbers))))  # as pandas names columns
         new_label = bool(recurs) and not any(recurs) and _has_few_labels(head)
-        signs = scale + (scale and counting) + new_label + (head.words(at) > 0)
+        signs = scale + new_label + (head.words(at) > 0) + (corner and counting)
         if not signs or (recurs and all(recurs) and not scale):
             return None
-        if signs > 1:
+        if signs + (counting and (len(row) > 3 or corner or head.words(at) > 0)) > 1:
             return at
     raise TableError(
         f"Row {head.numbers[at]} ({listing(head.rows[at], 4)}) could be a header or data. "

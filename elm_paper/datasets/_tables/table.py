@@ -98,8 +98,7 @@ def read_table(
     )
     grid = read_grid(Path(path), reading)
     names = column_names(grid, reading)
-    empty = {name for j, name in enumerate(names) if grid.is_empty(j)}
-    padding = {name for name, given in zip(names, grid.names, strict=True) if not given} & empty
+    padding = {name for j, name in enumerate(names) if not grid.names[j] and grid.is_empty(j)}
     while names and names[-1] in padding:
         names.pop()
     if len(names) < 2:
@@ -111,9 +110,6 @@ def read_table(
     used = [name for name in names if name not in dropped and name not in padding]
     target = _choose_target(target, names, used, grid, reading)
     features = [name for name in used if name != target]
-    if unfilled := [name for name in features if name in empty]:
-        reading.warnings.append(f"Columns with no values are left out: {listing(unfilled)}.")
-    features = [name for name in features if name not in empty]
     if names[0] in features and _is_row_index(grid):
         features.remove(names[0])
         reading.assumptions.append("The unnamed first column is a row index, and is left out.")
@@ -187,7 +183,7 @@ def _is_row_index(grid: Grid) -> bool:
         return False
     cells = [str(cell) for cell in grid.cells[:, 0]]
     fractions = any(re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in cells)
-    return not fractions and len(set(cells)) == len(cells)
+    return all(map(str.isdecimal, cells)) or (not fractions and len(set(cells)) == len(cells))
 
 
 def _choose_target(

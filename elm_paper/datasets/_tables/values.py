@@ -25,7 +25,7 @@ _GROUPED = {
 UNITS = "%$€£¥₽₹"
 _DRESSED = re.compile(r"([-+(]?) ?[$€£¥₽₹]? ?(-?)([\d.,][\d.,'’ eE+-]*?) ?([%$€£¥₽₹]?)([-)]?)")
 
-_TIME = r"((?:[T ]|, ?)\d{1,2}:\d\d.{0,22})?"
+_TIME = r"((?:[T ]|, ?)\d{1,2}:\d\d[\w\s:.+-]{0,22})?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.年](\d\d?)[-/.月](\d\d?)日?{_TIME}")
 _NAMED_MONTH = re.compile(
