@@ -20,7 +20,7 @@ _LAYERS = {
 _RANDOM = {"color": COLORS["baseline"], "linewidth": 0.6, "linestyle": (0, (4, 2))}
 _FITTED = {"color": COLORS["drelm"], "linewidth": 1.0}
 _LINKS = [
-    ("input", "hidden", _RANDOM, r"$h = g(W^\top x + b)$", "$W$, $b$: drawn at random, then fixed"),
+    ("input", "hidden", _RANDOM, r"$h = g(W^\top x + b)$", "$W$, $b$: random, never trained"),
     ("hidden", "output", _FITTED, r"$f = B^\top h$", "$B$: fitted by least squares"),
 ]
 
