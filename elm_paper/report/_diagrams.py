@@ -93,9 +93,9 @@ class _Sheet:
 def drelm_system() -> tuple[Figure, pd.DataFrame]:
     """Figure 2, the DRELM system, and a table with a row for each box and arrow."""
     sheet = _Sheet(WIDE, 3.9)
-    sheet.box("input", (0.4, 2.35), (0.65, 0.5), "Input\n$X$", _PLAIN)
-    sheet.box("mean", (5.9, 2.35), (0.6, 0.5), "Mean\n$\\bar F$", _FITTED)
-    sheet.box("class", (6.8, 2.35), (0.65, 0.5), "Largest\nscore", _PLAIN)
+    sheet.box("input", (0.4, 2.45), (0.65, 0.5), "Input\n$X$", _PLAIN)
+    sheet.box("mean", (5.9, 2.45), (0.6, 0.5), "Mean\n$\\bar F$", _FITTED)
+    sheet.box("class", (6.8, 2.45), (0.65, 0.5), "Largest\nscore", _PLAIN)
     members = [("1", 3.1, "normal"), ("2", 2.45, "uniform"), ("M", 1.6, "other")]
     for m, y, distribution in members:
         layer = f"$H_{m} = g(XW_{m} + \\mathbf{{1}}b_{m}^\\top)$\n$L_{m}$ nodes, {distribution}"
