@@ -1,9 +1,18 @@
 """Extreme learning machines and their ensembles: the code behind a companion to two papers."""
 
-from . import datasets, diversity, equations
-from .models import DRELMClassifier, DRELMRegressor, ELMClassifier, ELMRegressor
+from . import datasets, diversity, equations, selection
+from .models import (
+    CompactEnsembleClassifier,
+    CompactEnsembleRegressor,
+    DRELMClassifier,
+    DRELMRegressor,
+    ELMClassifier,
+    ELMRegressor,
+)
 
 __all__ = [
+    "CompactEnsembleClassifier",
+    "CompactEnsembleRegressor",
     "DRELMClassifier",
     "DRELMRegressor",
     "ELMClassifier",
@@ -11,4 +20,5 @@ __all__ = [
     "datasets",
     "diversity",
     "equations",
+    "selection",
 ]

@@ -1,6 +1,14 @@
 """The scikit-learn estimators."""
 
+from ._compact import CompactEnsembleClassifier, CompactEnsembleRegressor
 from ._drelm import DRELMClassifier, DRELMRegressor
 from ._elm import ELMClassifier, ELMRegressor
 
-__all__ = ["DRELMClassifier", "DRELMRegressor", "ELMClassifier", "ELMRegressor"]
+__all__ = [
+    "CompactEnsembleClassifier",
+    "CompactEnsembleRegressor",
+    "DRELMClassifier",
+    "DRELMRegressor",
+    "ELMClassifier",
+    "ELMRegressor",
+]

@@ -1,0 +1,225 @@
+"""Several models' scores on the same rows, and the metric of any subset of the models."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer
+
+from ..equations import vote
+from ..equations._blas import Matrix
+from ..equations._hidden import check_choice
+from ._base import _checked_weights, by_class
+
+VOTING = ("soft", "hard")
+_GROUPS = 20  # of the jackknife
+_MOST_REPEATED_ROWS = 1e7
+
+
+class Validation:
+    """M models' scores on n rows that they were not fitted to.
+
+    For classifiers, give `classes`. `scores` is then (M, n, c), a column a class, or (M, n) with
+    positive values for the second of two classes. For regressors it is M arrays shaped as
+    `y_true`. `scoring` is a scikit-learn scorer or its name; by default, macro-F1 or negative
+    squared error. `probabilities` turns an ensemble's scores into what a scorer of probabilities
+    sees; by default, scores that are not probabilities already go through a softmax.
+    """
+
+    def __init__(
+        self,
+        y_true: Any,
+        scores: Any,
+        classes: Any = None,
+        *,
+        scoring: str | Callable | None = None,
+        voting: str = "soft",
+        sample_weight: Any = None,
+        probabilities: Callable[[Matrix], Matrix] | None = None,
+    ) -> None:
+        y, F = np.asarray(y_true), np.asarray(scores, dtype=float)
+        if y.ndim not in (1, 2) or F.ndim not in (2, 3) or F.shape[1] != len(y) or not F.size:
+            raise ValueError(f"scores must be (models, rows[, c]); got {F.shape} for y {y.shape}")
+        if not np.isfinite([F.min(), F.max()]).all():
+            raise ValueError("scores holds NaN or infinity")
+        check_choice("voting", voting, VOTING[:1] if classes is None else VOTING)
+        self.y_true, self.scores, self.voting = y, F.reshape(*F.shape[:2], -1), voting
+        self.classes = None if classes is None else np.asarray(classes)
+        self.weights = _checked_weights(sample_weight, len(y))
+        c = self.scores.shape[2]
+        if self.classes is None:
+            if y.dtype.kind not in "biuf" or y.size != len(y) * c or not np.isfinite(y).all():
+                raise ValueError(
+                    "without `classes`, y_true must hold finite numbers, shaped as a model's scores"
+                )
+            self._truth = self._targets = y.reshape(len(y), c).astype(float)
+        else:
+            if y.ndim != 1 or len(self.classes) != max(c, 2):
+                raise ValueError("y_true needs one label a row, and scores one column a class")
+            self._truth = class_codes(y, self.classes, "y_true")
+            targets = (self._truth[:, None] == np.arange(max(c, 2)))[:, -c:].astype(float)
+            self._are_probabilities = c > 1 and F.min() >= 0 and np.allclose(F.sum(axis=2), 1)
+            self._targets = targets if self._are_probabilities else 2 * targets - 1
+        fast = _OF_RESIDUALS if classes is None else _OF_COUNTS
+        self.scoring = next(iter(fast)) if scoring is None else scoring
+        self._scorer = checked_scorer(self.scoring)
+        self._fast = fast.get(self.scoring) if isinstance(self.scoring, str) else None
+        self._probabilities = probabilities or self._plain_probabilities
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def score(self, members: Sequence[int] | Matrix) -> float:
+        """The metric of the ensemble of these models; a model may be named more than once."""
+        return self._metric(self._combined(self._checked(members)), self.weights)
+
+    def _checked(self, members: Any) -> Matrix:
+        index = np.asarray(members)
+        whole = index.ndim == 1 and index.size and index.dtype.kind in "iu"
+        if not whole or index.min() < 0 or index.max() >= len(self):
+            raise ValueError(f"models go by position, 0 to {len(self) - 1}; got {members!r}")
+        return index
+
+    def _combined(self, members: Any) -> Matrix:
+        return combine([self.scores[m] for m in members], self.voting)
+
+    def _squared_error(self, mean_scores: Matrix) -> float:
+        residuals = mean_scores - self._targets
+        return np.einsum("i,ij,ij->", self.weights, residuals, residuals) / self.weights.sum()
+
+    def _standard_error(self, combined: Matrix) -> float:
+        """By the jackknife that leaves out every twentieth row, so it serves any metric."""
+        rows = np.flatnonzero(self.weights)
+        groups = min(_GROUPS, len(rows))
+        values = []
+        for group in range(groups if groups > 2 else 0):
+            weights = self.weights.copy()
+            weights[rows[group::groups]] = 0
+            try:
+                values.append(self._metric(combined, weights))
+            except ValueError:  # such as ROC AUC without a rare class's only row
+                continue
+        return float(np.std(values) * np.sqrt(groups - 1)) if values else 0.0
+
+    def _metric(self, combined: Matrix, weights: Matrix) -> float:
+        if self._fast is None:
+            value = self._by_scorer(combined, weights)
+        elif self.classes is None:
+            value = self._fast(self._truth, combined, weights / weights.sum())
+        else:
+            c, predicted = len(self.classes), winners(combined)
+            hits = np.bincount(self._truth, weights * (predicted == self._truth), c)
+            value = self._fast(
+                hits, *(np.bincount(v, weights, c) for v in (self._truth, predicted))
+            )
+        if not np.isfinite(value):
+            raise ValueError(f"scoring={self.scoring!r} gives {value} on the validation rows")
+        return float(value)
+
+    def _by_scorer(self, combined: Matrix, weights: Matrix) -> float:
+        def score(rows: Matrix, **options: Matrix) -> float:
+            kind = _GivenValues if self.classes is None else _GivenClassScores
+            return self._scorer(kind(self, combined), rows, self.y_true[rows], **options)
+
+        rows = np.flatnonzero(weights)
+        if (weights[rows] == 1).all():
+            return score(rows)
+        try:
+            return score(rows, sample_weight=weights[rows])
+        except TypeError as error:
+            if "sample_weight" not in str(error):
+                raise
+        if (weights % 1).any() or weights.sum() > _MOST_REPEATED_ROWS:
+            raise ValueError(f"the rows have weights, which scoring={self.scoring!r} cannot take")
+        return score(np.repeat(rows, weights[rows].astype(int)))
+
+    def _plain_probabilities(self, combined: Matrix) -> Matrix:
+        if self._are_probabilities and self.voting == "soft":
+            return combined
+        return special.softmax(by_class(combined), axis=1)
+
+
+def combine(scores: Sequence[Matrix], voting: str) -> Matrix:
+    """The mean score (A3), or the share of votes coded ±1, with ties going to the mean score."""
+    mean = sum(scores[1:], scores[0]) / len(scores)
+    if voting == "soft":
+        return mean
+    shares = sum(vote(by_class(one)[None]) for one in scores) / len(scores)
+    tie_break = mean / (1 + abs(mean)) / (4 * len(scores))  # always worth less than a vote
+    return 2 * shares[:, -mean.shape[1] :] - 1 + tie_break
+
+
+def winners(scores: Matrix) -> Matrix:
+    return (scores[:, 0] > 0).astype(int) if scores.shape[1] == 1 else scores.argmax(axis=1)
+
+
+def class_codes(y: Matrix, classes: Matrix, name: str) -> Matrix:
+    codes = pd.Index(classes.astype(object)).get_indexer(pd.Index(y.astype(object)))
+    if codes.min() < 0:
+        raise ValueError(f"{name} holds {y[codes < 0].tolist()[0]!r}, which is not a known class")
+    return codes
+
+
+def checked_scorer(scoring: Any) -> Callable:
+    if not isinstance(scoring, str) and not callable(scoring):
+        raise ValueError(f"scoring must be a scikit-learn scorer or its name; got {scoring!r}")
+    return get_scorer(scoring)
+
+
+class _GivenValues(RegressorMixin, BaseEstimator):
+    """What a scorer sees in place of a regressor: its X is the positions of rows."""
+
+    def __init__(self, validation: Validation, combined: Matrix) -> None:
+        self.validation, self.combined = validation, combined
+
+    def predict(self, rows: Matrix) -> Matrix:
+        return self.combined.reshape(self.validation.y_true.shape)[rows]
+
+
+class _GivenClassScores(ClassifierMixin, BaseEstimator):
+    """Likewise for a classifier."""
+
+    def __init__(self, validation: Any, combined: Matrix) -> None:
+        self.validation, self.combined, self.classes_ = validation, combined, validation.classes
+
+    def predict(self, rows: Matrix) -> Matrix:
+        return self.classes_[winners(self.combined[rows])]
+
+    def decision_function(self, rows: Matrix) -> Matrix:
+        scores = by_class(self.combined[rows])
+        return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
+
+    def predict_proba(self, rows: Matrix) -> Matrix:
+        return self.validation._probabilities(self.combined)[rows]
+
+
+def _mean_ratio(top: Matrix, bottom: Matrix) -> float:
+    return np.mean(top[bottom > 0] / bottom[bottom > 0])
+
+
+def _mean_squares(residuals: Matrix, shares: Matrix) -> Matrix:
+    return np.einsum("i,ij,ij->j", shares, residuals, residuals)
+
+
+def _r2(Y: Matrix, F: Matrix, shares: Matrix) -> float:
+    centred = Y - Y[shares.argmax()]  # so that a constant column is exactly zero
+    error, spread = _mean_squares(Y - F, shares), _mean_squares(centred - shares @ centred, shares)
+    return 1 - np.divide(error, spread, out=1.0 * (error > 0), where=spread > 0).mean()
+
+
+# The common scorers, without scikit-learn's checks on each call. The first is the default.
+_OF_COUNTS: dict[str, Callable[..., float]] = {
+    "f1_macro": lambda hits, true, predicted: _mean_ratio(2 * hits, true + predicted),
+    "accuracy": lambda hits, true, predicted: hits.sum() / true.sum(),
+    "balanced_accuracy": lambda hits, true, predicted: _mean_ratio(hits, true),
+}
+_OF_RESIDUALS: dict[str, Callable[..., float]] = {
+    "neg_mean_squared_error": lambda Y, F, shares: -_mean_squares(Y - F, shares).mean(),
+    "neg_root_mean_squared_error": lambda Y, F, shares: (
+        -np.sqrt(_mean_squares(Y - F, shares)).mean()
+    ),
+    "r2": _r2,
+}

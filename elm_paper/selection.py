@@ -1,0 +1,29 @@
+"""Paper A's selection procedure, as plain functions over any models' validation scores.
+
+Wrap the scores in a `Validation`. Then call `select`, or its steps: `member_scores` and
+`quality_filter`; `shortlist`, which rests on `overlap`; `grow` and `choose_size`.
+"""
+
+from .models._steps import (
+    Selection,
+    choose_size,
+    grow,
+    member_scores,
+    overlap,
+    quality_filter,
+    select,
+    shortlist,
+)
+from .models._validation import Validation
+
+__all__ = [
+    "Selection",
+    "Validation",
+    "choose_size",
+    "grow",
+    "member_scores",
+    "overlap",
+    "quality_filter",
+    "select",
+    "shortlist",
+]
