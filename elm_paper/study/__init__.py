@@ -1,6 +1,8 @@
 """The experiments: their protocol, settings and statistics."""
 
+from ._preset import paper_preset
 from ._protocol import Split, split
+from ._sensitivity import sensitivity
 from ._statistics import Interval, interval
 
-__all__ = ["Interval", "Split", "interval", "split"]
+__all__ = ["Interval", "Split", "interval", "paper_preset", "sensitivity", "split"]

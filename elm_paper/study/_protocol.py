@@ -22,11 +22,16 @@ class Split(NamedTuple):
 def split(dataset: str, seed: int) -> Split:
     """A stratified ⅔ / ⅓ split of one of paper B's data sets, scaled by its training rows.
 
-    Columns are standardised, except PCMAC's word counts, which become sublinear tf-idf.
+    Columns are standardised, except PCMAC's word counts, which become sparse, sublinear tf-idf
+    rows of norm √d, so that a layer's `scale` means the same on every set.
     """
     data = datasets.load(dataset)
     X_train, X_test, y_train, y_test = train_test_split(
         data.X, data.y, test_size=TEST_SHARE, stratify=data.y, random_state=seed
     )
-    scaler = TfidfTransformer(sublinear_tf=True) if dataset == "pcmac" else StandardScaler()
-    return Split(scaler.fit_transform(X_train), scaler.transform(X_test), y_train, y_test)
+    if dataset == "pcmac":
+        scaler, gain = TfidfTransformer(sublinear_tf=True), np.sqrt(X_train.shape[1])
+    else:
+        scaler, gain = StandardScaler(), 1.0
+    scaler.fit(X_train)
+    return Split(gain * scaler.transform(X_train), gain * scaler.transform(X_test), y_train, y_test)
