@@ -376,3 +376,40 @@ def test_damaged_files_raise_only_table_errors(save):
             except TableError:
                 outcomes.add("TableError")
     assert outcomes == {"Table", "TableError"}
+
+
+@pytest.mark.parametrize(
+    "index", [range(N), [i // 2 for i in range(N)], [f"r{i}" for i in range(N)]]
+)
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_text_columns_beside_an_index(save, index, quoting):
+    frame = pd.DataFrame({"city": CITIES, "label": LABELS}, index=index)
+    table = read_table(save(frame.to_csv(quoting=quoting)))
+    assert table.X.to_dict("list") == {"city": CITIES}
+    assert table.y.tolist() == LABELS
+
+
+@pytest.mark.parametrize("separator", ["\t", ";", ","])
+@pytest.mark.parametrize(
+    "cells", [["Lee, Jo", "Ray, Al"], ["a|b", "c|d"], ["1 Elm St", "2 Oak St"]]
+)
+def test_cells_that_hold_another_separator(column, cells, separator):
+    assert column(cells, separator).X.to_dict("list") == {"x": cells * 12, "age": AGES}
+
+
+def test_a_graded_category_in_the_first_row_is_no_header(save):
+    grades = ["5more", "2", "3", "4"] * 6
+    assert read_table(save(text_of(zip(grades, AGES, strict=True)))).y.tolist() == AGES
+
+
+def test_repeated_rows_are_no_header(save):
+    assert read_table(save("Oslo,good\nLima,bad\n" * 12)).y.tolist() == LABELS
+
+
+def test_title_above_two_columns_of_text(save):
+    table = read_table(save("Survey,\ncity,label\n" + text_of(zip(CITIES, LABELS, strict=True))))
+    assert table.X.to_dict("list") == {"city": CITIES}
+
+
+def test_title_with_no_header_is_a_warning(save):
+    assert said(read_table(save("Survey\n" + BODY)).warnings, "'Survey'", "title")

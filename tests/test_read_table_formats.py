@@ -77,6 +77,8 @@ def test_arff(tmp_path):
     assert table.X.iloc[1].isna().tolist() == [True, False, True]
     assert table.X.iloc[2].tolist() == [0, "1", "a b"]
     assert table.y[:3].tolist() == ["très bon", "NA", "NA"]
+    path.write_text(ARFF + "5\t1\ta\tNA\n6\t2\tb\t'très bon'\n" * 5, encoding="utf-8")
+    assert read_table(path).X.iloc[1].tolist() == [6, "2", "b"]
     path.write_text(ARFF + "1,2\n", encoding="utf-8")
     with pytest.raises(TableError, match="Row 8 has 2 cells"):
         read_table(path)

@@ -69,9 +69,8 @@ class Column:
             if form.type or self._is_mostly(~np.isnat(dates)):
                 self._report_gaps(np.isnat(dates), "date")
                 return pd.Series(dates[self.codes]), Form("date", date_order=order)
-        mark = (
-            self.reading.decimal or self.mark or (min(marks) if len(marks) == 1 else form.decimal)
-        )
+        proven = self.reading.decimal or self.mark
+        mark = proven or (min(marks) if len(marks) == 1 else form.decimal)
         numbers = self.stored.copy()
         written = np.array(self.words, object)[self.written]
         numbers[self.written] = read_numbers(written.tolist(), mark or ".")
@@ -87,8 +86,8 @@ class Column:
             self.reading.assumptions.append(f"In {quote(self.name)} the comma {meaning}.")
         self._report_units(valid, joined, form)
         self._report_gaps(~valid, "finite number")
-        proven = self.reading.decimal or self.mark or (mark if self.doubt else None)
-        return pd.Series(numbers[self.codes]), Form("number", proven, percent="%" in joined)
+        form = Form("number", mark if self.doubt else proven, percent="%" in joined)
+        return pd.Series(numbers[self.codes]), form
 
     def _is_mostly(self, valid: np.ndarray) -> bool:
         """Whether the other cells are strays. Beside a few codes, a frequent word is one more."""
@@ -117,10 +116,8 @@ class Column:
         return False
 
     def _missing_in_text(self) -> frozenset[str]:
-        others = {word for word in self.words if word not in MISSING_IN_TEXT}
-        if "NA" in self.words and 2 * sum(len(w) == 2 and w.isupper() for w in others) > len(
-            others
-        ):
+        coded = [len(word) == 2 and word.isupper() for word in set(self.words) - MISSING_IN_TEXT]
+        if "NA" in self.words and sum(coded) > len(coded) / 2:
             self.reading.warnings.append(
                 f"In {quote(self.name)}, 'NA' stands among other two-letter codes and is kept as "
                 f"a category. If it means no value, list it in {option('missing')}."

@@ -187,7 +187,7 @@ def read_arff(text: str) -> Grid:
                     index, value = entry.split(maxsplit=1)
                     cells[int(index)] = value
         else:
-            cells = _arff_cells(line.removesuffix(","))
+            cells = _arff_cells(line.removesuffix(",") if "," in line else line.replace("\t", ","))
         if len(cells) != len(names):
             raise TableError(
                 f"Row {number} has {count(len(cells), 'cell')} where the ARFF header declares "

@@ -91,9 +91,8 @@ class _Head:
         return sum(not is_value(c) and c not in MISSING for c in self.cells(i, self.typed))
 
     def fits(self, i: int) -> bool:
-        return abs(len(self.rows[i]) - self.width) <= (
-            not self.rows[i][-1] or not self.rows[-1][-1]
-        )
+        trailing = not self.rows[i][-1] or not self.rows[-1][-1]
+        return abs(len(self.rows[i]) - self.width) <= trailing
 
     def recurrence(self, i: int) -> list[bool]:
         """For each column of repeating categories, whether row i holds one of them."""

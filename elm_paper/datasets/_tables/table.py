@@ -136,12 +136,9 @@ def read_table(
     if frame.shape[1] < 2:
         raise TableError(f"No column is left to predict {quote(target)} from.")
     source = _Source(names, grid.named, grid.separator, as_list(reading.missing), forms)
-    table = _assemble(frame, rows, source, reading)
-    found = [
-        *checks.check_last_row(grid.cells, grid.rows[-1]),
-        *checks.check_features(table.X, table.y),
-    ]
-    return replace(table, warnings=(*table.warnings, *found))
+    reading.warnings.extend(checks.check_last_row(grid.cells, grid.rows[-1]))
+    reading.warnings.extend(checks.check_features(frame.iloc[:, :-1], frame[target]))
+    return _assemble(frame, rows, source, reading)
 
 
 def read_new_rows(path: str | os.PathLike[str], like: Table, **options: Any) -> Table:
@@ -164,18 +161,13 @@ def read_new_rows(path: str | os.PathLike[str], like: Table, **options: Any) -> 
     for name in features:
         if frame[name].isna().all():
             reading.warnings.append(f"{quote(name)} has no usable value in the new rows.")
-    table = _assemble(frame, grid.rows, source, reading)
-    unseen = {
-        name: sorted(set(table.X[name].dropna()) - set(like.X[name].dropna()))
-        for name in features
-        if forms[name].type == "text"
-    }
-    found = [
-        f"{quote(name)} has categories that training did not see: {listing(labels)}."
-        for name, labels in unseen.items()
-        if labels
-    ]
-    return replace(table, warnings=(*table.warnings, *found))
+        elif forms[name].type == "text" and (
+            unseen := sorted(set(frame[name].dropna()) - set(like.X[name].dropna()))
+        ):
+            reading.warnings.append(
+                f"{quote(name)} has categories that training did not see: {listing(unseen)}."
+            )
+    return _assemble(frame, grid.rows, source, reading)
 
 
 def _is_row_index(grid: Grid) -> bool:

@@ -60,8 +60,11 @@ def read_numbers(words: list[str], mark: str) -> np.ndarray:
 
 
 def _plain_numbers(words: list[str], mark: str) -> list[float] | None:
-    """All the values at once, or None if any word is more than a plain number."""
-    joined = "".join(words)
+    """All the values at once, or None if any word has more than the usual thousands separator."""
+    joined, group = "".join(words), "," if mark == "." else "."
+    number = rf"-?(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)(?:[{mark}]\d+)?"
+    if group in joined and all(map(re.compile(number).fullmatch, words)):
+        words, joined = [word.replace(group, "") for word in words], joined.replace(group, "")
     if joined.encode(errors="replace").translate(None, f"0123456789+-eE{mark}".encode()):
         return None
     try:
