@@ -125,7 +125,9 @@ class Classifier(ClassifierMixin, Model):
         try:
             self.classes_, codes = np.unique(y, return_inverse=True)
         except TypeError as error:
-            raise ValueError(f"the labels in y are of types that cannot be sorted: {error}") from None
+            raise ValueError(
+                f"the labels in y are of types that cannot be sorted: {error}"
+            ) from None
         weights = weights * self._class_weights(y, np.bincount(codes, weights))[codes]
         if len(present := np.unique(codes[weights > 0])) < 2:
             raise ValueError(

@@ -90,7 +90,9 @@ class _ELM(Model):
         self.press_ = found.press
         self.search_results_ = found.results[["scale", "n_hidden", "alpha", "press", "exact"]]
 
-    def _solve(self, training: Training, design: Design, alpha: float, settings: Settings) -> Matrix:
+    def _solve(
+        self, training: Training, design: Design, alpha: float, settings: Settings
+    ) -> Matrix:
         if not isinstance(self, Classifier):
             return solve_ridge(design, alpha)
         rows = sample_rows(design.n, CALIBRATION_ROWS, settings.seed)

@@ -99,7 +99,10 @@ def _screen(design: Design, widths: Matrix, alphas: Matrix, seed: int) -> tuple[
 
 
 def _promising_ridge(
-    design: Design, fitted: Callable[[int], tuple[NestedFits, Matrix, Matrix]], count: int, seed: int
+    design: Design,
+    fitted: Callable[[int], tuple[NestedFits, Matrix, Matrix]],
+    count: int,
+    seed: int,
 ) -> int:
     """The first ridge past which generalised cross-validation rises. It affects speed only."""
     rows = sample_rows(design.n, _SAMPLE // 4, seed)

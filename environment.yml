@@ -1,0 +1,31 @@
+# conda env create -f environment.yml && conda activate elm-paper && pip install --no-deps -e .
+name: elm-paper
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - pip
+  - charset-normalizer>=3.3
+  - hypothesis>=6.100
+  - ipykernel>=6.29
+  - joblib>=1.4
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - mypy>=1.11
+  - nbconvert>=7.16
+  - nbformat>=5.10
+  - nbval>=0.11
+  - numpy>=2.0
+  - openpyxl>=3.1
+  - pandas>=2.2
+  - papermill>=2.6
+  - pooch>=1.8
+  - psutil>=5.9
+  - pytest>=8
+  - ruff>=0.8
+  - scikit-learn>=1.6
+  - scipy>=1.13
+  - sympy>=1.13
+  - threadpoolctl>=3.5
+  - tqdm>=4.66

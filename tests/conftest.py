@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture
+def reference_files():
+    """A folder with copies of the data sets' original files."""
+    folder = Path(os.environ.get("ELM_PAPER_REFERENCE", ROOT.parent / "shared" / "data"))
+    if not (folder / "australian.dat").is_file():
+        pytest.skip("the reference data files are not at hand; name them in ELM_PAPER_REFERENCE")
+    return folder

@@ -1,0 +1,162 @@
+import gzip
+import hashlib
+import io
+import shutil
+import threading
+import zipfile
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROOT
+from sklearn.neighbors import KNeighborsClassifier
+
+from elm_paper import datasets
+from elm_paper.cli import main
+from elm_paper.datasets import _catalogue, _load
+
+SHAPES = {
+    "austra": (690, 14, 2),
+    "ionosphere": (351, 34, 2),
+    "vehicle": (846, 18, 4),
+    "letter": (20000, 16, 26),
+    "magic": (19020, 10, 2),
+    "pendigits": (10992, 16, 10),
+    "optdigits": (5620, 64, 10),
+}
+ORIGINALS = {
+    "austra": ["australian.dat"],
+    "ionosphere": ["ionosphere.data"],
+    "vehicle": ["vehicle.arff"],
+    "letter": ["letter-recognition.data"],
+    "magic": ["magic04.data"],
+    "pendigits": ["pendigits.tra", "pendigits.tes"],
+    "optdigits": ["optdigits.tra", "optdigits.tes"],
+}
+PIMA_LIKE = b"1,2,3,4,5,6,7,8,0\n8,7,6,5,4,3,2,1,1\n"
+
+
+@pytest.fixture(autouse=True)
+def downloads(tmp_path, monkeypatch):
+    """An empty download folder, and no user's cache."""
+    monkeypatch.setenv("ELM_PAPER_DATA", str(tmp_path / "downloads"))
+    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
+    return tmp_path / "downloads"
+
+
+@pytest.mark.parametrize("name", datasets.BUNDLED)
+def test_bundled_set_has_its_shape_and_is_credited(name):
+    data = datasets.load(name)
+    assert (*data.X.shape, len(np.unique(data.y))) == SHAPES[name]
+    page = (ROOT / "data" / "README.md").read_text(encoding="utf-8")
+    assert data.checksum in page
+    assert data.credit in page
+
+
+@pytest.mark.parametrize("name", datasets.BUNDLED)
+def test_bundled_set_equals_the_reference_files(name, reference_files):
+    text = "".join((reference_files / file).read_text() for file in ORIGINALS[name])
+    rows = [line.replace(",", " ").split() for line in text.splitlines() if line[:1] not in "%@"]
+    table = pd.DataFrame([row for row in rows if row])
+    labels = table.pop(0 if name == "letter" else table.columns[-1])
+    X, data = table.to_numpy(dtype=float), datasets.load(name)
+    theirs, ours = (np.lexsort(A.T) if name == "pendigits" else slice(None) for A in (X, data.X))
+    np.testing.assert_array_equal(data.X[ours], X[theirs])
+    pairs = set(zip(data.y[ours], labels.to_numpy()[theirs], strict=True))
+    assert len(pairs) == SHAPES[name][2]  # the labels correspond one to one
+
+
+@pytest.mark.parametrize(
+    ("name", "train", "accuracy"),
+    [("optdigits", np.r_[:3823], 98.00), ("pendigits", np.r_[:6728, 9892:10658], 97.74)],
+)
+def test_nearest_neighbour_scores_what_uci_documents(name, train, accuracy):
+    data = datasets.load(name)
+    test = np.setdiff1d(np.arange(len(data.y)), train)
+    model = KNeighborsClassifier(1).fit(data.X[train], data.y[train])
+    assert 100 * model.score(data.X[test], data.y[test]) == pytest.approx(accuracy, abs=0.035)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [("diabetes", (768, 8)), ("pcmac", (1943, 3289)), ("onlinenews-excerpt", (9874, 58))],
+)
+def test_other_sets_load_from_a_named_folder(name, shape, reference_files, monkeypatch):
+    monkeypatch.setenv("ELM_PAPER_DATA", str(reference_files))
+    data = datasets.load(name)
+    assert data.X.shape == shape
+    assert len(np.unique(data.y)) == 2
+
+
+def test_unknown_and_missing_sets_say_what_to_do():
+    with pytest.raises(ValueError, match=r"'austria'; choose from austra, "):
+        datasets.load("austria")
+    with pytest.raises(datasets.DataError, match=r"PCMAC.mat is missing.*elm-paper fetch pcmac"):
+        datasets.load("pcmac")
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:100], lambda b: b"", lambda b: gzip.compress(gzip.decompress(b)[:-9])]
+)
+def test_damaged_bundled_file_is_named(damage, tmp_path, monkeypatch):
+    copy = shutil.copytree(ROOT / "data" / "raw", tmp_path / "raw") / "austra.csv.gz"
+    copy.write_bytes(damage(copy.read_bytes()))
+    monkeypatch.setattr(_load, "project_dir", lambda _: tmp_path)
+    with pytest.raises(datasets.DataError, match=r"austra.csv.gz is damaged.*git restore"):
+        datasets.load("austra")
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """Offer a file on loopback as the source of `diabetes`."""
+    site = tmp_path / "site"
+    site.mkdir()
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)
+    )
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    def offer(file, content):
+        if content is not None:
+            (site / file).write_bytes(content)
+        source = replace(
+            _catalogue.SOURCES["diabetes"],
+            url=f"http://127.0.0.1:{server.server_port}/{file}",
+            sha256=hashlib.sha256(PIMA_LIKE).hexdigest(),
+        )
+        monkeypatch.setitem(_catalogue.SOURCES, "diabetes", source)
+        return site / file
+
+    yield offer
+    server.shutdown()
+    server.server_close()
+
+
+def test_fetch_downloads_once_and_repairs_damage(serve, downloads):
+    served = serve("pima.data", PIMA_LIKE)
+    assert main(["fetch", "diabetes"]) == 0
+    assert datasets.load("diabetes").y.tolist() == [0, 1]
+    (downloads / "pima-indians-diabetes.data").write_text("damaged")
+    assert datasets.fetch("diabetes").read_bytes() == PIMA_LIKE
+    served.unlink()
+    assert main(["fetch", "diabetes"]) == 0
+
+
+def test_fetch_takes_the_file_out_of_an_archive(serve):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as opened:
+        opened.writestr("folder/pima-indians-diabetes.data", PIMA_LIKE)
+    serve("pima.zip", archive.getvalue())
+    assert datasets.fetch("diabetes").read_bytes() == PIMA_LIKE
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"something else", "checksum"), (None, "404")])
+def test_failed_fetch_leaves_no_file(content, cause, serve, downloads, capsys):
+    serve("pima.data", content)
+    assert main(["fetch", "diabetes"]) == 1
+    assert cause in capsys.readouterr().err.splitlines()[-1]
+    assert not list(downloads.iterdir())
