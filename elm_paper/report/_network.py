@@ -1,6 +1,7 @@
 """Figure 1: the network of one ELM."""
 
 from itertools import product
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -17,8 +18,8 @@ _LAYERS = {
     "hidden": (3.2, "$L$ hidden nodes", ["h_1", "h_2", "h_3", "h_4", _GAP, "h_L"]),
     "output": (6.4, "$c$ scores", ["f_1", "f_2", _GAP, "f_c"]),
 }
-_RANDOM = {"color": COLORS["baseline"], "linewidth": 0.6, "linestyle": (0, (4, 2))}
-_FITTED = {"color": COLORS["drelm"], "linewidth": 1.0}
+_RANDOM: dict[str, Any] = {"color": COLORS["baseline"], "linewidth": 0.6, "linestyle": (0, (4, 2))}
+_FITTED: dict[str, Any] = {"color": COLORS["drelm"], "linewidth": 1.0}
 _LINKS = [
     ("input", "hidden", _RANDOM, r"$h = g(W^\top x + b)$", "$W$, $b$: random, never trained"),
     ("hidden", "output", _FITTED, r"$f = B^\top h$", "$B$: fitted by least squares"),
