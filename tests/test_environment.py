@@ -22,7 +22,7 @@ def test_conda_environment_lists_what_pyproject_lists():
     assert environment["channels"] == ["conda-forge", "nodefaults"]
 
 
-@pytest.mark.parametrize("requirement", map(Requirement, REQUIRED), ids=str)
+@pytest.mark.parametrize("requirement", [*map(Requirement, REQUIRED)], ids=str)
 def test_lock_file_pins_a_version_that_pyproject_allows(requirement):
     lines = (ROOT / "requirements.lock").read_text(encoding="utf-8").splitlines()
     pins = [line.split(";")[0].strip().split("==") for line in lines if line[:1].isalnum()]

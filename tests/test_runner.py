@@ -116,7 +116,7 @@ def test_changed_number_in_an_output_fails_nbval(project):
 
 
 def test_changed_point_in_a_figure_fails_both_checks(project):
-    edit(project / "notebooks" / "01_tiny.ipynb", "* 3", "* [[3], [3.001]]")
+    edit(project / "notebooks" / "01_tiny.ipynb", "* 3", "* 3 + pd.DataFrame(dict(y=[0, 0.002]))")
     status, output = nbval(project)
     assert (status, "line differs from the published figure" in output) == (1, True), output
     status, output = reproduce(project)

@@ -1,7 +1,6 @@
 """Choose a layer's weight range, activation and column weights, by PRESS on trial layers."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -11,17 +10,19 @@ from ..equations._blas import Matrix, matmul
 from ._layer import Recipe
 from ._search import automatic_ridges
 from ._settings import Settings
-from ._training import Training
+from ._training import Training, sample_rows
 
-_ROWS = 4000
-_TRIAL_ROWS, _TRIAL_WIDTH = 1500, 256
-_ACTIVATIONS = ("sigmoid", "relu", "gaussian")
-_ROUNDS = 3
+_ROWS, _WIDTH = 4000, 1000  # the most that the final choice of a range uses
+_ROUGH_ROWS, _ROUGH_WIDTH = 1500, 256  # and the most for the choices before it
+_ACTIVATIONS = ("sigmoid", "cosine")
+_ROWS_A_COLUMN = 5  # with fewer, learnt column weights are mostly noise
+_ROUNDS = 2
+_NEEDED_GAIN = 0.01  # of PRESS, for column weights to be kept
 _POWER = 0.5
-_GAIN = 1.0
 
 
 def choose_recipe(training: Training, settings: Settings, distribution: str) -> Recipe:
+    """The best of the given scales by the whole search, or else the automatic choice."""
     recipes = settings.recipes(training)
     if settings.scales is not None and len(recipes) == 1:
         return recipes[0]
@@ -33,56 +34,48 @@ def choose_recipe(training: Training, settings: Settings, distribution: str) -> 
 
     if settings.scales is not None:
         return min(recipes, key=press)
-    few = rows.at_most(_TRIAL_ROWS, settings.seed)
-    trial = _Trial(few, settings, distribution)
+
+    few = rows.at_most(_ROUGH_ROWS, settings.seed)
+    width = min(settings.widest, _ROUGH_WIDTH, max(32, len(few) // 3))
+    rough = _Trial(few, width, settings, distribution)
+    recipe = recipes[0]
+    if not settings.standardize:  # raw columns of any size start where standardised ones do
+        size = np.sqrt(np.mean(few.moments()[1] ** 2)) or 1.0
+        recipe = min([recipe, replace(recipe, scale=1 / size)], key=rough.press)
     activations = [settings.activation] if settings.activation else _ACTIVATIONS
-    tuned = [_climb(replace(recipes[0], activation=g), trial.press, 2.0) for g in activations]
-    recipe = min(tuned, key=lambda pair: pair[1])[0]
-    if settings.column_weights is None and 1 < few.X.shape[1] <= len(few) / 5:
-        weighted = trial.weighted(recipe)
-        if weighted is not recipe:
-            tuned = [_climb(replace(weighted, activation=g), trial.press, 2.0) for g in activations]
-            recipe = min(tuned, key=lambda pair: pair[1])[0]
-    return _climb(recipe, _Trial(rows, settings, distribution, 1000).press, 2**0.5)[0]
+    climbs = [rough.climb(replace(recipe, activation=name), 2.0) for name in activations]
+    recipe = min(climbs, key=lambda climb: climb[1])[0]
+    if settings.column_weights is None and 1 < few.X.shape[1] <= len(few) / _ROWS_A_COLUMN:
+        recipe = rough.with_column_weights(recipe)
+    width = min(settings.widest, _WIDTH, max(32, len(rows) // 2))
+    return _Trial(rows, width, settings, distribution).climb(recipe, 2**0.5)[0]
 
 
-def _climb(start: Recipe, press: Callable[[Recipe], float], step: float) -> tuple[Recipe, float]:
-    """Multiply or divide the scale by `step` for as long as PRESS falls."""
-
-    @cache
-    def at(power: int) -> float:
-        return press(replace(start, scale=start.scale * step**power))
-
-    best = 0
-    for direction in (1, -1):
-        while abs(best) < 6 and at(best + direction) < at(best) * 0.999:
-            best += direction
-    return replace(start, scale=start.scale * step**best), at(best)
-
-
+@dataclass(frozen=True)
 class _Trial:
-    """Quick fits of one width to a sample of the rows."""
+    """Quick fits of one width to some of the rows, always with the same random draw."""
 
-    def __init__(
-        self, training: Training, settings: Settings, distribution: str, width: int = 0
-    ) -> None:
-        self.training, self.settings, self.distribution = training, settings, distribution
-        self.width = min(settings.widest, width or _TRIAL_WIDTH)
+    training: Training
+    width: int
+    settings: Settings
+    distribution: str
 
-    def fit(self, recipe: Recipe, training: Training | None = None) -> tuple[Matrix, Matrix]:
-        """At the best ridge, each row's left-out squared error, and the output weights (B6)."""
+    def fit(self, recipe: Recipe) -> tuple[Matrix, Matrix]:
+        """At the best ridge, each row's squared left-out residual, and the output weights.
+
+        This is B6 through the Gram matrix's eigenvectors: less exact than the SVD, and faster.
+        """
         layer = recipe.draw(self.width, self.settings.seed, self.distribution)
-        design = layer.design(training or self.training, self.settings.intercept)
+        design = layer.design(self.training, self.settings.intercept)
         alphas = automatic_ridges(design)
         if self.settings.alphas is not None:
             alphas = np.maximum(self.settings.alphas, alphas[0])
         squares, V = linalg.eigh(design.gram, lower=False, driver="evd")
-        HV, moment = design.times(V), matmul(V.T, design.moment)
-        inverses = 1 / (np.maximum(squares, 0)[:, None] + alphas)
+        HV, inverses = design.times(V), 1 / (np.maximum(squares, 0)[:, None] + alphas)
         slack = 1 - design.base_leverage[:, None] - matmul(HV**2, inverses)
-        thetas = inverses[:, :, None] * moment[:, None, :]
+        thetas = inverses[:, :, None] * matmul(V.T, design.moment)[:, None, :]
         fits = matmul(HV, thetas.reshape(len(V), -1)).reshape(design.n, len(alphas), -1)
-        errors = np.sum((design.Y[:, None] - fits) ** 2, axis=2) / np.maximum(slack, 1e-12) ** 2
+        errors = np.sum((design.Y[:, None] - fits) ** 2, axis=2) / np.maximum(slack, 1e-5) ** 2
         errors[slack < 1e-5] = np.inf
         best = np.argmin(errors.sum(axis=0))
         return errors[:, best], matmul(V, thetas[:, best])
@@ -90,24 +83,44 @@ class _Trial:
     def press(self, recipe: Recipe) -> float:
         return self.fit(recipe)[0].sum()
 
-    def reweighted(self, recipe: Recipe, training: Training) -> Recipe:
-        for _ in range(_ROUNDS):
-            B = self.fit(recipe, training)[1]
-            layer = recipe.draw(self.width, self.settings.seed, self.distribution)
-            X = training.X[:256]
-            slopes = replace(layer, b=layer.b + 1e-3)(X) - replace(layer, b=layer.b - 1e-3)(X)
-            W = layer.W * training.moments()[1][:, None]
-            energy = sum(np.sum(matmul(slopes * b, W.T) ** 2, axis=0) for b in B.T)
-            if not energy.any():
-                break
-            weights = (energy / energy.mean()) ** _POWER
-            recipe = replace(recipe, column_weights=np.sqrt(weights / weights.mean()))
-        return recipe
+    def climb(self, start: Recipe, step: float) -> tuple[Recipe, float]:
+        """Multiply or divide the scale by `step` for as long as PRESS falls."""
 
-    def weighted(self, recipe: Recipe) -> Recipe:
-        halves = np.array_split(np.random.RandomState([self.settings.seed, 4]).permutation(len(self.training)), 2)
-        honest = sum(
-            self.fit(self.reweighted(recipe, self.training.take(a)))[0][b].sum()
-            for a, b in (halves, halves[::-1])
-        )
-        return self.reweighted(recipe, self.training) if honest < _GAIN * self.press(recipe) else recipe
+        @cache
+        def press_at(power: int) -> float:
+            return self.press(replace(start, scale=start.scale * step**power))
+
+        best = 0
+        for direction in (1, -1):
+            while abs(best) < 6 and press_at(best + direction) < 0.998 * press_at(best):
+                best += direction
+        return replace(start, scale=start.scale * step**best), press_at(best)
+
+    def with_column_weights(self, recipe: Recipe) -> Recipe:
+        """`recipe` with learnt column weights, if they lower the error on rows that they never saw.
+
+        The weights depend on y, so plain PRESS would flatter them. Each half of the rows is
+        therefore scored under weights that were learnt from the other half.
+        """
+        n = len(self.training)
+        first = np.isin(np.arange(n), sample_rows(n, n // 2, self.settings.seed))
+        error = 0.0
+        for half in (first, ~first):
+            learner = replace(self, training=self.training.take(np.flatnonzero(half)))
+            error += self.fit(learner.reweighted(recipe))[0][~half].sum()
+        return self.reweighted(recipe) if error < (1 - _NEEDED_GAIN) * self.press(recipe) else recipe
+
+    def reweighted(self, recipe: Recipe) -> Recipe:
+        """Weight each column by how steeply the fit changes along it, and repeat."""
+        X = self.training.at_most(256, self.settings.seed).X
+        deviations = self.training.moments()[1]
+        for _ in range(_ROUNDS):
+            B = self.fit(recipe)[1]
+            layer = recipe.draw(self.width, self.settings.seed, self.distribution)
+            slopes = replace(layer, b=layer.b + 1e-3)(X) - replace(layer, b=layer.b - 1e-3)(X)
+            W = layer.W * deviations[:, None]
+            steepness = np.sum([np.sum(matmul(slopes * b, W.T) ** 2, axis=0) for b in B.T], axis=0)
+            if steepness.any():
+                shares = steepness**_POWER
+                recipe = replace(recipe, column_weights=np.sqrt(shares / shares.mean()))
+        return recipe

@@ -8,6 +8,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from .. import equations as eq
+from ..equations._design import Design
+from ..equations._solvers import Ensemble
 from ..models import DRELMClassifier
 from ._preset import paper_preset
 from ._protocol import split
@@ -50,9 +52,11 @@ def _one_split(dataset: str, points: pd.DataFrame, widths: list[int], seed: int)
             scale=first.scale_,
         ).estimators_
         H_train, H_test = ([m.hidden_output(X) for m in members] for X in (X_train, X_test))
+        designs = [Design.of(H, Y_train) for H in H_train]
         for point in group.itertuples():
             Hs = H_train[: point.members]
-            Bs = eq.solve_joint(Hs, Y_train, ridge, point.kappa, solver="auto", tol=1e-10)
+            ensemble = Ensemble(designs[: len(Hs)], np.full(len(Hs), ridge))
+            Bs, _ = ensemble.solve(point.kappa, "auto", tol=1e-10, max_iter=1000)
             F = np.array([H @ B for H, B in zip(H_test, Bs, strict=False)])
             terms = eq.ambiguity_decomposition(F, Y_test)._asdict()
             row = {name: values.mean() / Y_test.shape[1] for name, values in terms.items()}
