@@ -35,7 +35,8 @@ _ALPHAS = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
 _SCALES = (0.5, 1.0, 2.0, 4.0)
 # On tall data the pool is scored on a sample: this many scores in all, or this many rows.
 _MOST_SCORES, _FEWEST_ROWS = 2e7, 2000
-_STEP_OPTIONS = ("tolerance", "threshold", "shortlist_size", "measure", "max_members", "rule")
+_SIZES = ("min_members", "max_members")
+_STEP_OPTIONS = ("tolerance", "threshold", "shortlist_size", "measure", "rule")
 
 
 class _CompactEnsemble(Model):
@@ -62,7 +63,7 @@ class _CompactEnsemble(Model):
         else:
             rows, scores = self._own_rows(pool, training, seed)
         validation = self._validation(rows, scores)
-        options = {name: getattr(self, name) for name in _STEP_OPTIONS}
+        options = {name: getattr(self, name) for name in (*_STEP_OPTIONS, *_SIZES)}
         with threads_for(0):
             found = select(validation, per_class=getattr(self, "per_class", False), **options)
         self.selection_, self.path_ = pool.members.join(found.table), found.path
@@ -74,7 +75,7 @@ class _CompactEnsemble(Model):
             member._calibrate(rows, rows.Y - scores[m])
 
     def _check_options(self) -> None:
-        for name in ("pool_size", "max_hidden", "max_members"):
+        for name in ("pool_size", "max_hidden", *_SIZES):
             check_number(name, getattr(self, name), COUNT)
         check_number("validation_fraction", self.validation_fraction, SHARE)
         if self.validation_fraction in (0, 1):
@@ -188,7 +189,8 @@ class CompactEnsembleClassifier(Classifier, _CompactEnsemble):
         Average the measure over the true classes, so that a rare class counts as much as any.
     voting : "soft" (the mean score) or "hard" (votes; a tie goes to the higher mean score)
     shortlist_size : int, or None for no shortlist
-    max_members : int
+    min_members, max_members : int
+        The lower limit gives way to the upper one, and to a shortlist that is shorter.
     rule : "smooth", "best" or "one_se"
         How members and size are chosen; see `selection.grow` and `selection.choose_size`.
     validation : "loo" or "holdout"
@@ -219,6 +221,7 @@ class CompactEnsembleClassifier(Classifier, _CompactEnsemble):
         per_class: bool = False,
         voting: str = "soft",
         shortlist_size: int | None = 25,
+        min_members: int = 5,
         max_members: int = 10,
         rule: str = "smooth",
         validation: str = "loo",
@@ -244,11 +247,12 @@ class CompactEnsembleRegressor(Regressor, _CompactEnsemble):
         pool_size: int = 100,
         *,
         max_hidden: int = 128,
-        scoring: str | Callable = "neg_mean_squared_error",
+        scoring: str | Callable = "r2",
         tolerance: float | None = 0.05,
         threshold: float | None = None,
         measure: str = "correlation",
         shortlist_size: int | None = 25,
+        min_members: int = 5,
         max_members: int = 10,
         rule: str = "smooth",
         validation: str = "loo",

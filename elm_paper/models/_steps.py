@@ -167,19 +167,21 @@ def grow(
     return pd.DataFrame(steps, pd.RangeIndex(1, len(steps) + 1, name="size"), columns)
 
 
-def choose_size(path: pd.DataFrame, rule: str = "smooth") -> int:
+def choose_size(path: pd.DataFrame, rule: str = "smooth", min_members: int = 5) -> int:
     """Step 4: how many members of a path from `grow` to keep.
 
     "best" takes the smallest size with the best metric. Of the sizes within a standard error of
-    that, "one_se" takes the smallest, and "smooth" the one with the least squared error.
+    that, "one_se" takes the smallest, and "smooth" the one with the least squared error. The size is
+    then raised to `min_members`, as far as the path goes.
     """
     check_choice("rule", rule, RULES)
+    check_number("min_members", min_members, COUNT)
     scores, equal = path["score"].to_numpy(), np.zeros(len(path))
     best = _smoothest(scores, equal, 0)
-    if rule == "best":
-        return best + 1
-    errors = path["squared_error"].to_numpy() if rule == "smooth" else equal
-    return _smoothest(scores, errors, path["standard_error"].iloc[best]) + 1
+    if rule != "best":
+        errors = path["squared_error"].to_numpy() if rule == "smooth" else equal
+        best = _smoothest(scores, errors, path["standard_error"].iloc[best])
+    return max(best + 1, min(min_members, len(path)))
 
 
 def _smoothest(scores: Matrix, errors: Matrix, margin: float) -> int:
@@ -196,6 +198,7 @@ def select(
     shortlist_size: int | None = 25,
     measure: str | None = None,
     per_class: bool = False,
+    min_members: int = 5,
     max_members: int = 10,
     rule: str = "smooth",
 ) -> Selection:
@@ -206,7 +209,7 @@ def select(
         check_number("shortlist_size", shortlist_size, COUNT)
         listed = shortlist(validation, passed, shortlist_size, measure, per_class)
     path = grow(validation, listed, max_members, rule)
-    order, size = path["member"].to_numpy(), choose_size(path, rule)
+    order, size = path["member"].to_numpy(), choose_size(path, rule, min_members)
 
     cut = _cut(scores, tolerance, threshold)
     fates = [("filter", f"scored under the cut of {cut:.4g}")] * len(scores)

@@ -24,9 +24,9 @@ class Validation:
 
     For classifiers, give `classes`. `scores` is then (M, n, c), a column a class, or (M, n) with
     positive values for the second of two classes. For regressors it is M arrays shaped as
-    `y_true`. `scoring` is a scikit-learn scorer or its name; by default, macro-F1 or negative
-    squared error. `probabilities` turns an ensemble's scores into what a scorer of probabilities
-    sees; by default, scores that are not probabilities already go through a softmax.
+    `y_true`. `scoring` is a scikit-learn scorer or its name; by default, macro-F1 or R².
+    `probabilities` turns an ensemble's scores into what a scorer of probabilities sees; by
+    default, scores that are not probabilities already go through a softmax.
     """
 
     def __init__(
@@ -217,9 +217,9 @@ _OF_COUNTS: dict[str, Callable[..., float]] = {
     "balanced_accuracy": lambda hits, true, predicted: _mean_ratio(hits, true),
 }
 _OF_RESIDUALS: dict[str, Callable[..., float]] = {
+    "r2": _r2,
     "neg_mean_squared_error": lambda Y, F, shares: -_mean_squares(Y - F, shares).mean(),
     "neg_root_mean_squared_error": lambda Y, F, shares: (
         -np.sqrt(_mean_squares(Y - F, shares)).mean()
     ),
-    "r2": _r2,
 }

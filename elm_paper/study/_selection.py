@@ -1,0 +1,236 @@
+"""The experiment that paper A asks for: its procedure, its parts and its rivals, on shared pools."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cache, cached_property
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_diabetes
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import train_test_split
+
+from .. import datasets, selection
+from .._paths import project_dir
+from ..equations._blas import threads_for
+from ..models import (
+    CompactEnsembleClassifier,
+    CompactEnsembleRegressor,
+    ELMClassifier,
+    ELMRegressor,
+)
+from ._protocol import TEST_SHARE, Split
+from ._store import Run, Store
+
+_REVISION = 1
+_FILE = "selection.csv"
+_SPLITS = 10
+_REGRESSION = "diabetes_regression"
+# The rows that a cut-down set keeps of each class.
+_CUT_DOWN: dict[str, dict[Any, int]] = {
+    "magic_rare": {"g": 2850, "h": 150},
+    "pendigits_rare": {digit: 500 if digit < 5 else 30 for digit in range(10)},
+}
+_SETS = (*datasets.BUNDLED, *_CUT_DOWN, _REGRESSION)
+
+# Every setting is spelt out, so that no change of a default moves a result.
+_PROTOCOL = {"test_share": TEST_SHARE, "most_training_rows": 3000}
+_POOL: dict[str, Any] = {
+    "pool_size": 100,
+    "max_hidden": 128,
+    "alpha": (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0),
+    "scale": (0.5, 1.0, 2.0, 4.0),
+    "activation": "sigmoid",
+    "validation_fraction": 0.25,
+}
+_STEPS: dict[str, Any] = {
+    "tolerance": 0.05,
+    "threshold": None,
+    "shortlist_size": 25,
+    "measure": "double_fault",
+    "per_class": False,
+    "min_members": 5,
+    "max_members": 10,
+    "rule": "smooth",
+}
+_WIDE_ELM = {
+    "distribution": "normal",
+    "column_weights": None,
+    "standardize": True,
+    "fit_intercept": True,
+    "merge_duplicates": True,
+    "prune": True,
+}
+_PLAIN = {"rule": "best", "min_members": 1}
+_OTHER_MEASURES: dict[str, dict[str, Any]] = {
+    "disagreement": {"measure": "disagreement"},
+    "correlation": {"measure": "correlation"},
+    "double_fault_per_class": {"per_class": True},
+    "disagreement_per_class": {"measure": "disagreement", "per_class": True},
+    "correlation_per_class": {"measure": "correlation", "per_class": True},
+}
+_METHODS: dict[str, dict[str, Any]] = {
+    "default": {},
+    **_OTHER_MEASURES,
+    "no_filter": {"tolerance": None},
+    "no_shortlist": {"shortlist_size": None},
+    "no_search": {},
+    "holdout_plain": {"validation": "holdout", **_PLAIN},
+    "holdout_one_se": {"validation": "holdout", **_PLAIN, "rule": "one_se"},
+    "holdout_smooth": {"validation": "holdout"},
+    "loo_plain": _PLAIN,
+    "loo_one_se": {**_PLAIN, "rule": "one_se"},
+    "best_member": {"k": 1},
+    "five_best": {"k": 5},
+    "ten_best": {"k": 10},
+    "whole_pool": {"k": 100},
+    "ten_random": {"k": 10},
+    "diversity_alone": {"k": 10, "measure": "disagreement"},
+    "with_replacement": {**_PLAIN, "max_members": 25},
+    "wide": _WIDE_ELM,
+    "small_plain": {**_PLAIN, "first": 10},
+    "small_exhaustive": {"first": 10},
+}
+
+
+def selection_results(
+    recompute: bool = False, results_dir: Path | None = None, jobs: int = 1
+) -> pd.DataFrame:
+    """The selection experiment: a row for each data set, method and split.
+
+    By default these are the stored runs. `recompute` refits them from the raw data, on `jobs`
+    processes; with a `results_dir` it saves them there as they finish, and resumes.
+    """
+    runs = [run for name in _SETS for repeat in range(_SPLITS) for run in _runs(name, repeat)]
+    if not recompute:
+        return Store(project_dir("data") / "results" / _FILE).table(runs)
+    store = Store(None if results_dir is None else Path(results_dir) / _FILE)
+    store.complete(runs, _results, jobs, batch=lambda run: (run.dataset, run.repeat))
+    return store.table(runs)
+
+
+def selection_trial(dataset: str, repeat: int) -> pd.DataFrame:
+    """The rows of `selection_results` for one split of one data set, fitted afresh."""
+    if dataset not in _SETS:
+        raise ValueError(f"unknown data set {dataset!r}; choose from {', '.join(_SETS)}")
+    runs, store = _runs(dataset, repeat), Store(None)
+    store.complete(runs, _results, batch=lambda run: None)
+    return store.table(runs)
+
+
+@cache
+def _data(name: str) -> tuple[np.ndarray, np.ndarray, str]:
+    if name == _REGRESSION:
+        X, y = load_diabetes(return_X_y=True, scaled=False)
+        return X, y, hashlib.sha256(np.c_[X, y].astype("<f8").tobytes()).hexdigest()
+    data = datasets.load(name.removesuffix("_rare"))
+    rows = np.arange(len(data.y))
+    if name in _CUT_DOWN:
+        rows = np.random.RandomState(0).permutation(rows)
+        kept = [rows[data.y[rows] == label][:count] for label, count in _CUT_DOWN[name].items()]
+        rows = np.sort(np.concatenate(kept))
+    return data.X[rows], data.y[rows], data.checksum
+
+
+def _runs(name: str, repeat: int) -> list[Run]:
+    regression = name == _REGRESSION
+    shared = {**_PROTOCOL, **_POOL, **_STEPS, "validation": "loo", "cut": _CUT_DOWN.get(name)}
+    task = {"scoring": "r2", "measure": "correlation"} if regression else {"scoring": "f1_macro"}
+    return [
+        Run(name, method, repeat, _data(name)[2], shared | own | task, _REVISION)
+        for method, own in _METHODS.items()
+        if not (regression and method in _OTHER_MEASURES)
+    ]
+
+
+def _split(name: str, seed: int) -> Split:
+    X, y, _ = _data(name)
+    train = min(int(len(y) * (1 - TEST_SHARE)), _PROTOCOL["most_training_rows"])
+    strata = None if name == _REGRESSION else y
+    parts = train_test_split(
+        X, y, train_size=train, test_size=TEST_SHARE, stratify=strata, random_state=seed
+    )
+    return Split(*parts)
+
+
+def _results(runs: Sequence[Run]) -> list[dict[str, Any]]:
+    first = runs[0]
+    with threads_for(0):
+        trial = _Trial(_split(first.dataset, first.repeat), first.settings["scoring"], first.repeat)
+        return [trial.result(run.method, run.settings) for run in runs]
+
+
+class _Trial:
+    """One pool on one split. Only `result` reads the test rows, once the members are chosen."""
+
+    def __init__(self, data: Split, scoring: str, seed: int) -> None:
+        self.data, self.scoring, self.seed = data, scoring, seed
+        kind = CompactEnsembleRegressor if scoring == "r2" else CompactEnsembleClassifier
+        model = kind(**_POOL, scoring=scoring)
+        self.classes = None if scoring == "r2" else np.unique(data.y_train)
+        self.training = model._training(data.X_train, data.y_train, None).merged()
+        self.pool = model._pool(self.training, seed)
+        self.validations = {}
+        for model.validation in ("loo", "holdout"):
+            rows, scores = model._own_rows(self.pool, self.training, seed)
+            self.validations[model.validation] = model._validation(rows, scores)
+
+    def members(self, method: str, settings: Any) -> np.ndarray:
+        validation = self.validations[settings["validation"]]
+        steps, pool = {name: settings[name] for name in _STEPS}, np.arange(len(validation))
+        scores = selection.member_scores(validation)
+        match method:
+            case "best_member" | "five_best" | "ten_best" | "whole_pool":
+                return selection.quality_filter(scores, None)[: settings["k"]]
+            case "ten_random":  # the pool is in random order
+                return pool[: settings["k"]]
+            case "diversity_alone":
+                return selection.shortlist(validation, pool, settings["k"], steps["measure"])
+            case "no_search":
+                passed = selection.quality_filter(scores, steps["tolerance"])
+                size = steps["shortlist_size"]
+                return selection.shortlist(validation, passed, size, steps["measure"])
+            case "with_replacement":
+                path = selection.grow(validation, pool, steps["max_members"], "best", replace=True)
+                return path["member"].to_numpy()[: selection.choose_size(path, "best", 1)]
+            case "small_exhaustive":
+                few = pool[: settings["first"]]
+                subsets = (s for size in range(len(few)) for s in combinations(few, size + 1))
+                return np.array(max(subsets, key=lambda s: round(validation.score(s), 12)))
+            case "small_plain":
+                validation = selection.Validation(
+                    validation.y_true,
+                    validation.scores[: settings["first"]],
+                    self.classes,
+                    scoring=self.scoring,
+                    sample_weight=validation.weights,
+                )
+        return selection.select(validation, **steps).members
+
+    @cached_property
+    def _test(self) -> selection.Validation:
+        scores = self.pool.scores(self.training, self.data.X_test)
+        return selection.Validation(self.data.y_test, scores, self.classes, scoring=self.scoring)
+
+    def result(self, method: str, settings: Any) -> dict[str, Any]:
+        members = self.members(method, settings)
+        distinct = np.unique(members)
+        nodes = int(self.pool.members["n_hidden"].iloc[distinct].sum())
+        if method == "wide":  # as many nodes as the default's members together
+            kind = ELMRegressor if self.classes is None else ELMClassifier
+            options = {
+                name: settings[name] for name in ("alpha", "scale", "activation", *_WIDE_ELM)
+            }
+            model = kind(nodes, **options, random_state=self.seed)
+            model.fit(self.data.X_train, self.data.y_train)
+            test = get_scorer(self.scoring)(model, self.data.X_test, self.data.y_test)
+            return {"test": round(test, 8), "validation": np.nan, "members": 1, "nodes": nodes}
+        return {
+            "test": round(self._test.score(members), 8),
+            "validation": round(self.validations[settings["validation"]].score(members), 8),
+            "members": len(distinct),
+            "nodes": nodes,
+        }
