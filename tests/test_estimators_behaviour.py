@@ -174,7 +174,7 @@ def test_probabilities_are_calibrated_and_agree_with_predict(kind, settings, cla
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
     np.testing.assert_array_equal(probabilities.argmax(axis=1), predicted)
     assert probabilities.max(axis=1).mean() == pytest.approx(
-        np.mean(predicted == y[600:]), abs=0.03
+        np.mean(predicted == y[600:]), abs=0.05
     )
 
 

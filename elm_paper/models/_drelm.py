@@ -35,6 +35,8 @@ from ._settings import Settings
 from ._training import Training
 
 _CACHED_ENTRIES = 1.6e8  # the members' H are kept between passes up to this size together
+# On few columns, weights of ±1 give only a handful of different nodes.
+_CONTINUOUS = ("normal", "uniform", "laplace", "logistic")
 
 
 class _DRELM(Model):
@@ -51,7 +53,7 @@ class _DRELM(Model):
         alpha: Choice = "auto",
         scale: Choice = "auto",
         activation: str = "auto",
-        distribution: str | Sequence[str] = DISTRIBUTIONS,
+        distribution: str | Sequence[str] = _CONTINUOUS,
         column_weights: Any = "auto",
         standardize: bool = True,
         fit_intercept: bool = True,
@@ -260,7 +262,7 @@ class DRELMClassifier(Classifier, _DRELM):
         alpha: Choice = "auto",
         scale: Choice = "auto",
         activation: str = "auto",
-        distribution: str | Sequence[str] = DISTRIBUTIONS,
+        distribution: str | Sequence[str] = _CONTINUOUS,
         column_weights: Any = "auto",
         standardize: bool = True,
         fit_intercept: bool = True,

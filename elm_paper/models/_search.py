@@ -27,7 +27,7 @@ class Search(NamedTuple):
 
 
 def automatic_widths(n: int) -> Matrix:
-    widest = int(np.clip(n, 256, 1500))
+    widest = int(np.clip(n // 2, 256, 1500))
     return np.unique(np.ceil(widest / 2.0 ** np.arange(6)).astype(int))
 
 
@@ -39,14 +39,13 @@ def automatic_ridges(design: Design) -> Matrix:
 
 def search(design: Design, widths: Matrix, alphas: Matrix | None, prune: bool, seed: int) -> Search:
     """The candidate with the least PRESS; of equals, the narrowest and then the smoothest."""
-    alphas = automatic_ridges(design) if alphas is None else alphas
-    press, exact = np.empty((len(widths), len(alphas))), np.ones(len(alphas), dtype=bool)
-    screened = np.array([not design.needs_svd(alpha) for alpha in alphas])
-    screened &= prune and design.n > max(_PRUNE_ABOVE, design.width) and screened.sum() > 1
-    if screened.any():
-        press[:, screened], exact[screened] = _screen(design, widths, alphas[screened], seed)
-    if not screened.all():
-        press[:, ~screened] = press_grid(design, widths, alphas[~screened])
+    tall = design.n > max(_PRUNE_ABOVE, design.width)
+    if alphas is None and prune and not tall:
+        alphas, press = _walk(design, widths, automatic_ridges(design))
+        exact = np.ones(len(alphas), dtype=bool)
+    else:
+        alphas = automatic_ridges(design) if alphas is None else alphas
+        press, exact = _grid(design, widths, alphas, prune and tall, seed)
     if not np.isfinite(press).any():
         raise ValueError(
             f"no candidate has a finite leave-one-out error on these {design.n} distinct rows: "
@@ -61,6 +60,35 @@ def search(design: Design, widths: Matrix, alphas: Matrix | None, prune: bool, s
     }
     alpha = float(alphas[::-1][from_end])
     return Search(int(widths[row]), alpha, float(press.min()), pd.DataFrame(results))
+
+
+def _walk(design: Design, widths: Matrix, alphas: Matrix) -> tuple[Matrix, Matrix]:
+    """The ridges met on a walk downhill in the widest layer's PRESS, and their PRESS."""
+    seen: dict[int, Matrix] = {}
+
+    def height(k: int) -> float:
+        if k not in seen:
+            seen[k] = press_grid(design, widths, alphas[[k]])[:, 0]
+        return seen[k][-1]
+
+    k = len(alphas) // 2
+    for step in (2, -2, 1, -1):
+        while 0 <= k + step < len(alphas) and height(k + step) <= height(k):
+            k += step
+    return alphas[sorted(seen)], np.column_stack([seen[k] for k in sorted(seen)])
+
+
+def _grid(
+    design: Design, widths: Matrix, alphas: Matrix, prune: bool, seed: int
+) -> tuple[Matrix, Matrix]:
+    press, exact = np.empty((len(widths), len(alphas))), np.ones(len(alphas), dtype=bool)
+    screened = np.array([not design.needs_svd(alpha) for alpha in alphas])
+    screened &= prune and screened.sum() > 1
+    if screened.any():
+        press[:, screened], exact[screened] = _screen(design, widths, alphas[screened], seed)
+    if not screened.all():
+        press[:, ~screened] = press_grid(design, widths, alphas[~screened])
+    return press, exact
 
 
 def _screen(design: Design, widths: Matrix, alphas: Matrix, seed: int) -> tuple[Matrix, Matrix]:
