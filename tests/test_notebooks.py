@@ -1,0 +1,50 @@
+"""The committed notebooks and figures are complete, and every equation has its check."""
+
+import re
+
+import pytest
+from conftest import ROOT
+
+from elm_paper._notebooks import declared_parameters, read_cells
+from elm_paper.report import equation_index, output_index
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LABELS = [f"{s}{k}" for s, count in (("A", 6), ("B", 10), ("E", 5)) for k in range(1, count + 1)]
+
+
+def test_every_equation_has_a_section_a_check_and_a_function():
+    index = equation_index()
+    assert list(index.label) == LABELS
+    assert all(index.functions)
+
+
+def test_every_file_in_figures_has_one_source_and_every_output_its_files():
+    suffixes = {"figure": ("csv", "pdf", "png"), "table": ("csv", "md", "tex")}
+    expected = [f"{o.name}.{s}" for o in output_index().itertuples() for s in suffixes[o.kind]]
+    assert sorted(file.name for file in (ROOT / "figures").glob("*.*")) == sorted(expected)
+    records = {file.stem for file in (ROOT / "figures" / "sources").iterdir()}
+    assert records <= {path.stem for path in NOTEBOOKS}
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebook_ran_from_top_to_bottom_and_obeys_its_parameters_cell(path):
+    cells = [cell for cell in read_cells(path) if cell["cell_type"] == "code"]
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    tags = [tag for cell in cells for tag in cell["tags"] if not tag.startswith("check:")]
+    assert tags.count("parameters") == 1
+    assert not [tag for tag in tags if "nbval" in tag or "injected" in tag]
+    assert not any("NBVAL" in cell["source"] for cell in cells)
+    assert declared_parameters(path)["output_dir"].default is None
+    outputs = [output for cell in cells for output in cell["outputs"]]
+    assert not any(o["output_type"] == "error" or o.get("name") == "stderr" for o in outputs)
+
+
+@pytest.mark.parametrize("path", [*NOTEBOOKS, *PAGES], ids=lambda path: str(path.relative_to(ROOT)))
+def test_relative_links_lead_somewhere(path):
+    if path.suffix == ".ipynb":
+        text = "\n".join(c["source"] for c in read_cells(path) if c["cell_type"] == "markdown")
+    else:
+        text = path.read_text(encoding="utf-8")
+    targets = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+)[)#]", text)
+    assert [target for target in targets if not (path.parent / target).exists()] == []
