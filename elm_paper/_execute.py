@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import papermill
 from jupyter_client.kernelspec import KernelSpec
@@ -28,9 +28,16 @@ class NotebookFailed(RuntimeError):
 
 
 def execute(
-    notebook: Path, parameters: Mapping[str, Any], aside: Path, run_dir: Path
+    notebook: Path,
+    parameters: Mapping[str, Any],
+    aside: Path,
+    run_dir: Path,
+    echo: TextIO | None = None,
 ) -> NotebookNode:
-    """The executed notebook, free of times and paths. Its files are left in `aside`."""
+    """The executed notebook, free of times and paths. Its files are left in `aside`.
+
+    What its cells print goes to `echo` as it comes, in place of the progress bar.
+    """
 
     class OwnKernel(AsyncKernelManager):
         # A `python3` kernel registered elsewhere would otherwise win over this environment.
@@ -43,7 +50,8 @@ def execute(
             return KernelSpec(argv=command, language="python", env=env)
 
     total = sum(cell["cell_type"] == "code" for cell in read_cells(notebook))
-    progress = tqdm(total=total, desc=notebook.stem, unit="cell", leave=False, disable=None)
+    hidden = True if echo else None
+    progress = tqdm(total=total, desc=notebook.stem, unit="cell", leave=False, disable=hidden)
     number, where = 0, f"{notebook.stem}, before its first cell"
 
     def cell_started(cell: NotebookNode, **_: Any) -> None:
@@ -67,6 +75,7 @@ def execute(
                 on_cell_start=cell_started,
                 shutdown_kernel="immediate",
                 record_timing=False,
+                stdout_file=echo,
             )
     except papermill.PapermillExecutionError as error:
         cause = re.sub(r"\x1b\[[\d;]*m", "", error.evalue).strip()

@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import datasets
 from .datasets._catalogue import source_of
@@ -75,12 +75,57 @@ def _parser() -> argparse.ArgumentParser:
     add("--recompute", action="store_true", help="refit the stored runs into DIR; resumes")
     add("--jobs", type=int, metavar="N", help="processes for --recompute (-1: one a core)")
 
+    _add_analyze(commands.add_parser("analyze", help="run the study on your own file"))
+
     fetch = commands.add_parser("fetch", help="download the data sets that are not bundled")
     fetch.set_defaults(run=_fetch)
     fetch.add_argument(
         "names", nargs="*", metavar="NAME", help=f"{', '.join(datasets.DOWNLOADS)} (default: all)"
     )
     return parser
+
+
+def _add_analyze(parser: argparse.ArgumentParser) -> None:
+    """Each option but --out and --check is a parameter of the notebook, which has the defaults."""
+    parser.set_defaults(run=_analyze)
+    parser.description = "Compare ELM ensembles with other models on a table, and write a report."
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add = parser.add_argument
+    add("file", metavar="FILE", help="CSV or other text, xlsx, ARFF, MATLAB or LIBSVM")
+    add("--target", metavar="COLUMN", help="the name or position to predict (default: the last)")
+    add("--out", metavar="DIR", help="where to write (default: output/FILE-report)")
+    add("--task", choices=("auto", "classification", "regression"), help="default: auto")
+    add("--drop", metavar="COLUMN", help="columns to leave out", **several)
+    add("--metric", help="accuracy, balanced_accuracy or f1_macro; r2, rmse or mae")
+    add("--predict", metavar="NEW_FILE", help="write predictions for this file's rows")
+    add("--check", action="store_true", help="only say how the file is read")
+    add("--repeats", dest="n_repeats", metavar="N", help="random splits (default: 6)")
+    add("--seed", metavar="N", help="for the splits and the models (default: 0)")
+    add("--jobs", type=int, metavar="N", help="processes (default: -1, one a core)")
+    add("--all-rows", action="store_true", default=None, help="refit on every row, however slow")
+    add = parser.add_argument_group("reading", "Each is worked out from the file.").add_argument
+    add("--encoding", metavar="NAME", help="such as cp1251 or gbk")
+    add("--separator", metavar="MARK", help="a character, or tab, semicolon, bar, comma or space")
+    add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    add("--header", metavar="ROW", help="the header's row number, or none")
+    add("--sheet", help="an xlsx sheet's name or position")
+    add("--variables", metavar="NAME", help="a MATLAB file's matrix, then its labels", **several)
+    add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
+    add("--missing", metavar="WORD", help="more words that mean a missing value", **several)
+    add("--categories", metavar="COLUMN", help="columns to read as categories", **several)
+    add("--numbers", metavar="COLUMN", help="columns to read as numbers", **several)
+    add("--predict-with", metavar="NAME=VALUE", help="options for NEW_FILE alone", **several)
+
+
+def _analyze(arguments: argparse.Namespace) -> int:
+    from .analysis._command import analyze
+
+    if arguments.jobs == 0:
+        raise ValueError("--jobs must be a number of processes, or -1 for one a core; got 0")
+    own = ("command", "run", "out", "check")
+    given = {k: v for k, v in vars(arguments).items() if v is not None and k not in own}
+    analyze(given, arguments.out, arguments.check)
+    return 0
 
 
 def _reproduce(arguments: argparse.Namespace) -> int:

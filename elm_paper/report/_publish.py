@@ -6,7 +6,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from .._compare import RECORD_FORMAT, RUN_DIR_VARIABLE, differences, read_record
 from .._notebooks import RUN_CONTROLS, declared_parameters, find_notebook, unknown_parameter
 from .._paths import output_folder, project_dir
 from . import _export
-from ._style import use_style
+from ._style import allow_text, use_style
 
 
 class Report:
@@ -35,10 +35,16 @@ class Report:
     `results_dir` is where recomputed runs belong, or None when nothing is to be written.
     The BLAS is held to `blas_threads`, because a notebook's small matrices run faster on one
     thread, and round-off then does not depend on the number of cores. None leaves it alone.
+    `any_parameters` says that the text holds at any parameters, so a change needs no notice.
     """
 
     def __init__(
-        self, notebook: str, namespace: dict[str, Any], *, blas_threads: int | None = 1
+        self,
+        notebook: str,
+        namespace: dict[str, Any],
+        *,
+        blas_threads: int | None = 1,
+        any_parameters: bool = False,
     ) -> None:
         path = find_notebook(notebook)
         declared = declared_parameters(path)
@@ -58,13 +64,30 @@ class Report:
         self._record = {"format": RECORD_FORMAT, "parameters": parameters, "outputs": self._outputs}
         published = read_record(project_dir("figures"), path.stem)["parameters"]
         self._compares = run_dir is None and published in (None, parameters)
-        if run_dir is None and not self._compares:
+        if run_dir is None and not self._compares and not any_parameters:
             print(
                 "These are not the published parameters: nothing is compared, "
                 "and the text describes the published run."
             )
         use_style()
         threadpool_limits(blas_threads, user_api="blas")
+
+    def text(self, sentences: Iterable[str], *, bullets: bool = False) -> None:
+        """Show computed sentences as a paragraph or a list, never as markup."""
+        if lines := list(sentences):
+            safe = [html.escape(line, quote=False) for line in lines]
+            items = "".join(f"<li>{line}</li>" for line in safe)
+            markup = f"<ul>{items}</ul>" if bullets else f"<p>{' '.join(safe)}</p>"
+            display({"text/html": _no_maths(markup), "text/plain": "\n".join(lines)}, raw=True)
+
+    def labels(self, texts: Iterable[object], longest: int = 24) -> list[str]:
+        """A user's words as one-line plot labels. From here on, figures take `$` literally."""
+        lines = ["".join(c if c.isprintable() else " " for c in str(text)) for text in texts]
+        half = longest // 2
+        lines = [t if len(t) <= longest else f"{t[:half]}…{t[1 - half :]}" for t in lines]
+        if lacking := allow_text("".join(lines)):
+            self.text([f"No installed font has {lacking}, so the figures show boxes instead."])
+        return lines
 
     def figure(
         self,
@@ -106,7 +129,7 @@ class Report:
         """Publish `table`, whole, as CSV, Markdown and booktabs LaTeX; otherwise as `figure`."""
         text = _export.as_text(table, decimals)
         with pd.option_context("display.max_colwidth", None):
-            markup = _caption(name, caption) + text.to_html(index=False, border=0)
+            markup = _caption(name, caption) + _no_maths(text.to_html(index=False, border=0))
         display({"text/html": markup, "text/plain": text.to_string(index=False)}, raw=True)
         files = {
             "md": _export.to_markdown(table, decimals).encode(),
@@ -136,7 +159,7 @@ class Report:
             for suffix, content in {**files, "csv": csv.encode()}.items():
                 _write_whole(self._figures / f"{name}.{suffix}", content)
             record = json.dumps(self._record, indent=1, ensure_ascii=False) + "\n"
-            _write_whole(record_path(self._figures, self._notebook), record.encode())
+            _write_whole(record_path(self._figures, self._notebook), record.encode(errors="replace"))
         if self._compares and (
             found := differences(csv, project_dir("figures") / f"{name}.csv", self._outputs[name])
         ):
@@ -155,6 +178,12 @@ def _caption(name: str, caption: str) -> str:
         '<p class="tex2jax_ignore mathjax_ignore"><small>'
         f"<code>{html.escape(name)}</code> {html.escape(caption, quote=False)}</small></p>"
     )
+
+
+def _no_maths(markup: str) -> str:
+    if "$" in markup or "\\" in markup:
+        return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+    return markup
 
 
 def _rendered(figure: Figure, **options: Any) -> bytes:

@@ -1,7 +1,11 @@
 """One look for every figure. The colours are Okabe and Ito's colour-blind-safe set."""
 
+import warnings
+from contextlib import suppress
+
 import matplotlib as mpl
 from cycler import cycler
+from matplotlib import font_manager
 
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
@@ -43,3 +47,29 @@ def use_style() -> None:
             "ytick.labelsize": 8,
         }
     )
+
+
+def allow_text(text: str) -> str:
+    """Let figures show `text` as it is, through installed fonts. Returns what no font has."""
+    mpl.rcParams["text.parse_math"] = False
+    families = list(mpl.rcParams["font.family"])
+    fonts = font_manager.fontManager.ttflist
+    plain = {f.name for f in fonts if f.style == "normal" and f.weight == 400}
+    # Last Resort has a box for every character, and colour fonts have no outlines.
+    others = [name for name in plain if "Last Resort" not in name and "Color" not in name]
+    lacking = set(text)
+    for family in [*families, *sorted(others, key=lambda name: ("Sans" not in name, name))]:
+        if not lacking:
+            break
+        with suppress(OSError, RuntimeError, ValueError):  # a font that is damaged or gone
+            path = font_manager.findfont(font_manager.FontProperties(family=[family]))
+            font = font_manager.get_font(path)
+            if found := {c for c in lacking if font.get_char_index(ord(c))}:
+                lacking -= found
+                if family not in families:
+                    families.append(family)
+                    mpl.rcParams["pdf.fonttype"] = 3  # type 42 cannot hold every kind of font
+    mpl.rcParams["font.family"] = families
+    if lacking:
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    return "".join(sorted(lacking))

@@ -1,0 +1,237 @@
+"""Every model on the same repeated splits, and what the scores say."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed, effective_n_jobs
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
+
+from ..equations import one_against_rest, solve_joint
+from ..models._validation import winners
+from ..study import Interval, interval
+from . import _models
+from ._models import AVERAGE, COMPACT, CONSTANT, DRELM, ELM, FOREST, LINEAR, SVM
+from ._problem import Metric, Problem
+
+TRAINING_ROWS, _TEST_ROWS = 4000, 4000  # the most that one split uses
+_KAPPAS, _SIZES = (0.0, 0.5, 0.9, 0.99, 1.0), (1, 2, 3, 5, 8)
+_ORDER = [ELM, AVERAGE, DRELM, COMPACT, CONSTANT, LINEAR, SVM, FOREST]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`scores`, `along_kappa` and `along_size` have a row for each split.
+
+    `predictions` (a column a model), `members` (DRELM's) and `truth` have a row for each test row
+    of each split. `kappas` holds the κ that DRELM chose in each split.
+    """
+
+    problem: Problem
+    scores: pd.DataFrame
+    along_kappa: pd.DataFrame
+    along_size: pd.DataFrame
+    predictions: pd.DataFrame
+    members: pd.DataFrame
+    truth: pd.Series
+    kappas: tuple[float, ...]
+    protocol: tuple[str, ...]
+
+    @property
+    def best(self) -> str:
+        """The model with the best mean score; of equals, the simplest."""
+        means = self.problem.metric.sign * self.scores[list(_models.REFIT_ROWS)].mean()
+        return str(means.index[np.isclose(means, means.max(), rtol=1e-12, atol=0)][0])
+
+    @property
+    def sampled(self) -> bool:
+        """Whether each split uses only a sample of the rows."""
+        return sum(map(len, _split(self.problem.y, 0))) < len(self.problem.y)
+
+    @property
+    def decimals(self) -> int:
+        """Enough for three significant digits of a score that has units."""
+        size = self.scores[self.best].mean() if self.problem.metric.sign < 0 else 0.5
+        return int(np.clip(2 - np.floor(np.log10(size or 0.5)), 0, 15))
+
+    def intervals(self, scores: pd.DataFrame) -> pd.DataFrame:
+        """Each column's mean over the splits, with the ends of its 95% interval."""
+        share = len(self.truth) / len(self.scores) / len(self.problem.y)
+        return pd.DataFrame([interval(scores[c], share) for c in scores], index=scores.columns)
+
+    def gain(self, model: str, over: str) -> Interval:
+        """The paired difference, signed so that a positive one favours `model`."""
+        gains = self.problem.metric.sign * (self.scores[model] - self.scores[over])
+        return Interval(*self.intervals(gains.to_frame()).iloc[0])
+
+    def verdict(self) -> list[str]:
+        """Which model to use, and whether the ensembles helped, in plain sentences."""
+        best, means = self.best, self.scores.mean().map(f"{{:z,.{self.decimals}f}}".format)
+        score = f"mean {self.problem.metric.label} on unseen rows, {means[best]}"
+        close = [m for m in _ORDER if m != best and not self.gain(best, m).clear]
+        if best == CONSTANT:
+            lines = [f"Use none of these models: a constant guess has the best {score}."]
+        elif CONSTANT in close:
+            lines = [
+                f"Rely on none of these models yet. {_named(best, True)} has the best {score}, "
+                f"but is not clearly ahead of a constant guess, at {means[CONSTANT]}."
+            ]
+        else:
+            lines = [
+                f"Use {_named(best)}. It has the best {score}, against {means[CONSTANT]} for a "
+                "constant guess.",
+                f"It is not clearly ahead of {_either(close)}, so the order could change on other "
+                "rows."
+                if close
+                else "It is clearly ahead of every other model.",
+            ]
+        for model, over in ((AVERAGE, ELM), (DRELM, AVERAGE), (COMPACT, ELM)):
+            gain = self.gain(model, over)
+            side = "clearly better than" if gain.mean > 0 else "clearly worse than"
+            lines.append(
+                f"{_named(model, True)} is {side if gain.clear else 'not clearly different from'} "
+                f"{_named(over)}: {means[model]} against {means[over]}."
+            )
+        return lines
+
+
+def _named(model: str, capital: bool = False) -> str:
+    name = model if model in (ELM, AVERAGE, DRELM) else f"the {model}"
+    return name[0].upper() + name[1:] if capital else name
+
+
+def _either(models: list[str]) -> str:
+    *others, last = map(_named, models)
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def compare(
+    problem: Problem,
+    repeats: int = 6,
+    seed: int = 0,
+    jobs: int = 1,
+    progress: Callable[[str], object] | None = None,
+) -> Comparison:
+    """Score every model on `repeats` random splits. The numbers do not depend on `jobs`."""
+    X, y = problem.table.X, problem.y
+    seeds = np.random.RandomState(seed).randint(2**31 - 1, size=repeats).tolist()
+    splits = [_split(y, own) for own in seeds]
+    work = (
+        delayed(_run_split)(X.iloc[train], y[train], X.iloc[test], y[test], problem.metric, own)
+        for (train, test), own in zip(splits, seeds, strict=True)
+    )
+    processes, results = min(repeats, effective_n_jobs(jobs)), []
+    for result in Parallel(processes, return_as="generator", max_nbytes=None)(work):
+        results.append(result)
+        if progress:
+            progress(f"Split {len(results)} of {repeats} is done.")
+    *frames, kappas = zip(*results, strict=True)
+    joined = [pd.concat(parts, keys=range(repeats), names=["split"]) for parts in frames]
+    scores, along_kappa, along_size = (frame.droplevel(1) for frame in joined[:3])
+    predictions, members, truth = joined[3:]
+    protocol = _protocol(len(y), *map(len, splits[0]), repeats)
+    return Comparison(
+        problem, scores, along_kappa, along_size, predictions, members, truth, kappas, protocol
+    )
+
+
+def _protocol(rows: int, train: int, test: int, repeats: int) -> tuple[str, ...]:
+    lines = [
+        f"Each of {repeats} random splits trains on {train:,} rows and tests on {test:,} others."
+    ]
+    if train + test < rows:
+        lines.append(
+            f"To save time, each split is a fresh sample of the {rows:,} rows. With all of them "
+            "the scores would probably be better, and the order of the models could differ."
+        )
+    if train > _models.TUNING_ROWS:
+        lines.append(
+            "The SVM, the forest and a linear classifier choose their settings on about "
+            f"{_models.TUNING_ROWS:,} of the training rows, and are then fitted to all of them."
+        )
+    return tuple(lines)
+
+
+def _split(y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A third of each class is for testing. Then either part is cut to its limit."""
+    random = np.random.RandomState([seed, 1])
+    held = [random.permutation(rows)[: round(len(rows) / 3)] for rows in _models.groups(y)]
+    test = np.sort(np.concatenate(held))
+    train = np.delete(np.arange(len(y)), test)
+    return (
+        train[_models.sample(y[train], TRAINING_ROWS, seed)],
+        test[_models.sample(y[test], _TEST_ROWS, seed)],
+    )
+
+
+def _run_split(
+    train: pd.DataFrame,
+    y: np.ndarray,
+    test: pd.DataFrame,
+    truth: np.ndarray,
+    metric: Metric,
+    seed: int,
+) -> tuple[Any, ...]:
+    def scored(predictions: dict[Any, np.ndarray]) -> pd.DataFrame:
+        return pd.DataFrame({k: [metric.function(truth, p)] for k, p in predictions.items()})
+
+    with threadpool_limits(1):
+        prepare = _models.preparation(train)
+        X, X_test = prepare.fit_transform(train), prepare.transform(test)
+        own_fits = [name for name in _ORDER if name not in (ELM, AVERAGE)]
+        fits = {name: _models.fitted(name, X, y, metric, seed) for name in own_fits}
+        predictions = {name: model.predict(X_test) for name, model in fits.items()}
+        drelm = fits[DRELM]
+        members = {m: one.predict(X_test) for m, one in enumerate(drelm.estimators_, start=1)}
+        variant = _variants(drelm, X, y, _models.row_weights(y, metric), X_test)
+        along_kappa = {kappa: variant(5, kappa) for kappa in _KAPPAS}
+        kappas = {AVERAGE: 0.0, DRELM: drelm.diversity_}
+        along_size = {(name, M): variant(M, k) for name, k in kappas.items() for M in _SIZES}
+    predictions |= {ELM: along_size[AVERAGE, 1], AVERAGE: along_kappa[0]}
+    return (
+        *(scored(predictions)[_ORDER], scored(along_kappa), scored(along_size)),
+        *(pd.DataFrame(predictions)[_ORDER], pd.DataFrame(members), pd.Series(truth)),
+        drelm.diversity_,
+    )
+
+
+def _variants(
+    drelm: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray, X_test: np.ndarray
+) -> Callable[[int, float], np.ndarray]:
+    """Test predictions at any M and κ, from the hidden layers and ridges of one fitted DRELM.
+
+    Members past its own are new draws that take their settings in turn.
+    """
+    own, numbers = drelm.estimators_, y.dtype.kind == "f"
+    members = own + [
+        clone(one).set_params(random_state=one.random_state + 1).fit(X, y, weights)
+        for one in own[: max(_SIZES) - len(own)]
+    ]
+    Y = y[:, None] if numbers else one_against_rest(np.searchsorted(drelm.classes_, y))
+    Y = Y[:, 1:] if Y.shape[1] == 2 else Y
+    # Weighted centring stands in for the intercept.
+    roots, middle = np.sqrt(weights)[:, None], np.average(Y, axis=0, weights=weights)
+    Hs, tests = [], []
+    for member in members:
+        H = member.hidden_output(X)
+        centre = np.average(H, axis=0, weights=weights)
+        Hs.append(roots * (H - centre))
+        tests.append(member.hidden_output(X_test) - centre)
+    alphas = [member.alpha_ for member in members]
+
+    @cache
+    def weights_at(M: int, kappa: float) -> list[np.ndarray]:
+        if kappa == 0 and M < len(members):  # members fitted alone do not depend on the others
+            return weights_at(len(members), 0.0)[:M]
+        return solve_joint(Hs[:M], roots * (Y - middle), alphas[:M], kappa, "auto", tol=1e-4)
+
+    def variant(M: int, kappa: float) -> np.ndarray:
+        Bs = weights_at(M, kappa if M > 1 else 0.0)
+        scores = middle + np.mean([H @ B for H, B in zip(tests, Bs, strict=False)], axis=0)
+        return scores[:, 0] if numbers else drelm.classes_[winners(scores)]
+
+    return variant

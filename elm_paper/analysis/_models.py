@@ -1,0 +1,163 @@
+"""The competing models, and how each is prepared, tuned and fitted from training rows alone."""
+
+import warnings
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC, SVR
+
+from .. import models
+from ._problem import SMALLEST_CLASS, Metric
+
+CONSTANT, LINEAR, SVM, FOREST = "constant guess", "linear model", "SVM", "random forest"
+ELM, AVERAGE, DRELM, COMPACT = "one ELM", "plain averaging", "DRELM", "compact ensemble"
+# Simplest first, because a tie goes to the first. With each, the most rows that a refit affords.
+REFIT_ROWS = {
+    CONSTANT: 1_000_000,
+    LINEAR: 1_000_000,
+    ELM: 200_000,
+    COMPACT: 200_000,
+    AVERAGE: 50_000,
+    DRELM: 20_000,
+    SVM: 15_000,
+    FOREST: 1_000_000,
+}
+TUNING_ROWS, TREE_ROWS, MOST_CATEGORIES = 1500, 20_000, 30
+
+
+def preparation(X: pd.DataFrame) -> ColumnTransformer:
+    """Unfitted imputing, encoding and scaling. Only the names and types of X's columns are used."""
+
+    def scaled(missing: float) -> list[Any]:
+        fill = SimpleImputer(missing_values=missing, strategy="median", add_indicator=True)
+        # The forest works in single precision, which one wild value would overflow.
+        bound = FunctionTransformer(np.clip, kw_args={"a_min": -1e6, "a_max": 1e6})
+        return [fill.set_params(keep_empty_features=True), StandardScaler(), bound]
+
+    seconds = [FunctionTransformer(np.asarray, kw_args={"dtype": t}) for t in ("M8[s]", "float64")]
+    no_date = float(np.iinfo(np.int64).min)  # what NaT becomes as a number
+    text = OneHotEncoder(handle_unknown="infrequent_if_exist", sparse_output=False)
+    steps = {
+        "f": ("numbers", make_pipeline(*scaled(np.nan))),
+        "M": ("dates", make_pipeline(*seconds, *scaled(no_date))),
+        "O": ("text", text.set_params(min_frequency=2, max_categories=MOST_CATEGORIES)),
+    }
+    kinds = {name: dtype.kind for name, dtype in X.dtypes.items()}
+    return ColumnTransformer(
+        [(*step, [name for name in kinds if kinds[name] == kind]) for kind, step in steps.items()]
+    )
+
+
+def groups(y: np.ndarray) -> list[np.ndarray]:
+    """The rows of each class. A target of floats is a quantity, and makes one group."""
+    strata = np.zeros(len(y)) if y.dtype.kind == "f" else pd.factorize(y)[0]
+    return [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
+
+
+def sample(y: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """About `most` rows, or all if there are fewer, with the classes in proportion."""
+    random, share = np.random.RandomState(seed), min(1, most / len(y))
+    taken = [random.permutation(g)[: max(SMALLEST_CLASS, round(share * len(g)))] for g in groups(y)]
+    return np.sort(np.concatenate(taken))
+
+
+def row_weights(y: np.ndarray, metric: Metric) -> np.ndarray:
+    weights = np.ones(len(y))
+    for rows in groups(y):
+        weights[rows] = len(rows) ** -metric.balance
+    return weights / weights.mean()
+
+
+def fitted(
+    name: str, X: np.ndarray, y: np.ndarray, metric: Metric, seed: int, jobs: int = 1
+) -> Any:
+    """The model called `name`, tuned and fitted on these prepared rows."""
+    with warnings.catch_warnings():
+        # A candidate that stops at its limit of iterations is judged by its score like any other.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        model = _configured(name, X, y, metric, seed)
+        if name == FOREST:  # predictions stay on one thread, which adds the trees in one order
+            return _fit(model.set_params(n_jobs=jobs), X, y, metric).set_params(n_jobs=None)
+        return _fit(model, X, y, metric)
+
+
+def _fit(model: Any, X: np.ndarray, y: np.ndarray, metric: Metric) -> Any:
+    weighted = metric.balance and not isinstance(model, DummyClassifier)
+    return model.fit(X, y, **{"sample_weight": row_weights(y, metric)} if weighted else {})
+
+
+def _configured(name: str, X: np.ndarray, y: np.ndarray, metric: Metric, seed: int) -> Any:
+    numbers = y.dtype.kind == "f"
+    if name == CONSTANT:
+        middle = "median" if metric.label == "MAE" else "mean"
+        return DummyRegressor(strategy=middle) if numbers else DummyClassifier()
+    if name == COMPACT:
+        compact = models.CompactEnsembleRegressor if numbers else models.CompactEnsembleClassifier
+        return compact(scoring=metric.scorer, random_state=seed)
+    if name in (ELM, AVERAGE, DRELM):
+        drelm = models.DRELMRegressor if numbers else models.DRELMClassifier
+        kappa = "auto" if name == DRELM else 0
+        return drelm(1 if name == ELM else 5, diversity=kappa, random_state=seed)
+    if name == LINEAR and numbers:
+        return RidgeCV(np.logspace(-3, 5, 17))
+
+    tree_rows = TREE_ROWS if len(y) > TREE_ROWS else None
+    rows = sample(y, TUNING_ROWS, seed)
+    X, y = X[rows], y[rows]
+    if name == SVM:
+        return _tuned_svm(X, y, metric, seed)
+    if name == LINEAR:
+        lines = [LogisticRegression(C=C, max_iter=300) for C in (0.01, 0.1, 1, 10, 100)]
+        return max(lines, key=lambda line: _validated(line, X, y, metric, seed))
+    forest = RandomForestRegressor if numbers else RandomForestClassifier
+    trials = [
+        forest(25, max_features=share, min_samples_leaf=leaf, random_state=seed)
+        for share, leaf in product(("sqrt", min(0.6, 6 / X.shape[1] ** 0.5)), (1, 5))
+    ]
+    best = max(trials, key=lambda trial: _validated(trial, X, y, metric, seed))
+    return best.set_params(n_estimators=200, max_samples=tree_rows)
+
+
+def _tuned_svm(X: np.ndarray, y: np.ndarray, metric: Metric, seed: int) -> Any:
+    def svm(**settings: Any) -> Any:
+        if y.dtype.kind != "f":
+            return SVC(**settings)
+        return TransformedTargetRegressor(SVR(**settings), transformer=StandardScaler())
+
+    scores = {}
+    for gamma in 4.0 ** np.arange(-3, 2) / (X.var(axis=0).sum() or 1.0):
+        K = rbf_kernel(X, gamma=gamma)  # one kernel serves every C and every fold
+        for C in (0.5, 2, 8, 32, 128):
+            trial = svm(kernel="precomputed", C=C, max_iter=20 * len(y))
+            scores[C, gamma] = _validated(trial, K, y, metric, seed, kernel=True)
+    C, gamma = max(sorted(scores), key=scores.__getitem__)
+    return svm(C=C, gamma=float(gamma))
+
+
+def _validated(
+    model: Any, X: np.ndarray, y: np.ndarray, metric: Metric, seed: int, kernel: bool = False
+) -> float:
+    """The cross-validated score, signed so that higher is better."""
+    folds = min(3, *map(len, groups(y)))
+    splitter = KFold if y.dtype.kind == "f" else StratifiedKFold
+    predicted = np.empty_like(y)
+    for train, test in splitter(folds, shuffle=True, random_state=seed).split(X, y):
+        columns = X[:, train] if kernel else X
+        predicted[test] = _fit(clone(model), columns[train], y[train], metric).predict(
+            columns[test]
+        )
+    return metric.sign * metric.function(y, predicted)

@@ -1,0 +1,248 @@
+"""From a file to a problem: its task, its metric, and every reason to refuse it."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+from .. import datasets
+from ..datasets import Table, TableError, read_new_rows, read_table
+from ..datasets._tables.base import as_list, count, listing, option, quote
+
+# The reading options that describe a file, and so apply to new rows too.
+FILE_OPTIONS = (
+    *("encoding", "separator", "decimal", "header"),
+    *("sheet", "variables", "date_order", "missing"),
+)
+SMALLEST_CLASS = 3  # two rows to tune on and one to test
+_MOST_CLASSES, _MOST_CODES = 100, 20
+_LARGEST = 1e100  # squares must not overflow
+
+
+class Metric(NamedTuple):
+    label: str
+    meaning: str
+    function: Callable[..., float]
+    scorer: str  # scikit-learn's name
+    sign: int = 1  # −1 if lower is better
+    balance: float = 0.0  # a training row's weight is its class's size to the minus this
+
+
+_CLASS_METRICS = {
+    "accuracy": Metric(
+        "accuracy", "the share of rows that get the right class", metrics.accuracy_score, "accuracy"
+    ),
+    "balanced_accuracy": Metric(
+        "balanced accuracy",
+        "the share of a class's rows that get the right class, averaged over the classes",
+        partial(metrics.recall_score, average="macro", zero_division=0),
+        "balanced_accuracy",
+        balance=1.0,
+    ),
+    "f1_macro": Metric(
+        "macro-F1",
+        "a score from 0 to 1 that counts misses and false alarms, and weighs each class equally",
+        partial(metrics.f1_score, average="macro", zero_division=0),
+        "f1_macro",
+        balance=0.5,
+    ),
+}
+_NUMBER_METRICS = {
+    "r2": Metric(
+        "R²", "the share of the target's variance that is explained", metrics.r2_score, "r2"
+    ),
+    "rmse": Metric(
+        "RMSE",
+        "the root of the mean squared error, in the target's units",
+        metrics.root_mean_squared_error,
+        "neg_root_mean_squared_error",
+        sign=-1,
+    ),
+    "mae": Metric(
+        "MAE",
+        "the mean size of an error, in the target's units",
+        metrics.mean_absolute_error,
+        "neg_mean_absolute_error",
+        sign=-1,
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A table, and what is to be learnt from it.
+
+    `y` holds numbers, or labels as the file spells them. `classes` has each label's count of rows,
+    and is None in regression. `assumptions` and `warnings` include the table's own.
+    """
+
+    table: Table
+    y: np.ndarray
+    classes: pd.Series | None
+    metric: Metric
+    new_rows: Table | None
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def read_problem(
+    file: str | Path = "",
+    *,
+    task: str = "auto",
+    metric: str = "auto",
+    predict: str | Path = "",
+    predict_with: Sequence[str] = (),
+    **reading: Any,
+) -> Problem:
+    """Read `file`, or else the bundled example. Unusable input raises a one-line ValueError.
+
+    `reading` holds options of `datasets.read_table`; an empty one is left out. They also apply to
+    the file `predict`, unless `predict_with` overrides them with items such as "sheet=2".
+    """
+    reading = {name: value for name, value in reading.items() if value not in ("", None, [])}
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(file).expanduser() if file else _write_example(Path(scratch))
+        table = read_table(path, **reading)
+        _check_values(table)
+        classifies, why = _choose_task(table.y, task)
+        y = _labels(table, path, reading) if classifies else table.y.to_numpy(float)
+    if (table.columns["distinct"][:-1] + (table.columns["missing"][:-1] > 0)).max() < 2:
+        raise TableError("Every row has the same features, so there is nothing to learn from.")
+    classes = _counted_classes(y, table.y) if classifies else None
+    chosen, about_metric = _choose_metric(metric, classes)
+    source = quote(path.name) if file else "an example, altered from Statlog (Vehicle Silhouettes)"
+    size = f"{count(len(y), 'row')} and {count(table.X.shape[1], 'feature')}"
+    assumptions = [f"Read {size} from {source}, to predict {quote(table.y.name)}."]
+    assumptions += [*table.assumptions, why, *about_metric]
+    warnings = list(table.warnings)
+    if (copies := int(table.X.assign(**{str(table.y.name): y}).duplicated().sum())) > len(y) / 100:
+        warnings.append(
+            f"{count(copies, 'row')} of {len(y):,} cannot be told from an earlier row. Copies of "
+            "one record can fall on both sides of a split, and then flatter the scores."
+        )
+    if predict_with and not predict:
+        raise TableError(f"{option('predict_with')} needs a file in {option('predict')}.")
+    new = _new_rows(Path(predict).expanduser(), table, reading, predict_with) if predict else None
+    if new is not None:
+        assumptions += [f"New rows: {note}" for note in new.assumptions]
+        warnings += [f"New rows: {note}" for note in new.warnings]
+    return Problem(table, y, classes, chosen, new, tuple(assumptions), tuple(warnings))
+
+
+def _write_example(folder: Path) -> Path:
+    """240 of Vehicle's rows, with one column turned into words and cells of two others blanked."""
+    data, random = datasets.load("vehicle"), np.random.RandomState(0)
+    frame = pd.DataFrame(data.X, columns=data.feature_names).assign(vehicle=data.y)
+    frame = frame.sample(240, random_state=random)
+    frame["Elong"] = pd.qcut(frame["Elong"], 3, labels=["short", "medium", "long"])
+    for name in ("Circ", "Elong"):
+        frame[name] = frame[name].mask(random.random_sample(len(frame)) < 0.05)
+    frame.to_csv(folder / "example.csv", index=False)
+    return folder / "example.csv"
+
+
+def _check_values(table: Table) -> None:
+    sizes = pd.concat([table.X, table.y], axis=1).select_dtypes("float").abs().max()
+    if len(huge := sizes.index[sizes > _LARGEST]):
+        raise TableError(
+            f"{listing(huge)} holds numbers beyond {_LARGEST:g}. Rescale them or, if they mean "
+            f"no value, list them in {option('missing')}."
+        )
+
+
+def _choose_task(y: pd.Series, task: str) -> tuple[bool, str]:
+    numeric, sizes = pd.api.types.is_numeric_dtype(y), y.value_counts()
+    if task not in ("auto", "classification", "regression"):
+        raise TableError(f"Set {option('task')} to classification or regression, not {task!r}.")
+    if task == "regression" and not numeric:
+        raise TableError(
+            f"Regression needs numbers, and the target {quote(y.name)} is read as text, such as "
+            f"{quote(y.iloc[0])}. Change {option('task')}, or list it in {option('numbers')}."
+        )
+    if task != "auto":
+        return task == "classification", f"The task is {task}, as asked."
+    codes = y.dtype.kind == "i" and len(sizes) <= _MOST_CODES and sizes.min() >= SMALLEST_CLASS
+    classifies = bool(not numeric or len(sizes) == 2 or codes)
+    holds = f"{len(sizes):,} different {'numbers' if numeric else 'labels'}"
+    task = "classification" if classifies else "regression"
+    remedy = f"; {option('task')} changes that" if numeric else ""
+    return classifies, f"The target holds {holds}, so the task is {task}{remedy}."
+
+
+def _labels(table: Table, path: Path, reading: dict[str, Any]) -> np.ndarray:
+    """Labels such as +1 or 2.50 were read as numbers. Give each its first spelling back."""
+    if not pd.api.types.is_numeric_dtype(table.y):
+        return table.y.to_numpy(object)
+    target = str(table.y.name)
+    as_text = {"categories": [*as_list(reading.get("categories", ())), target]}
+    as_text["numbers"] = [n for n in table.X if table.X[n].dtype.kind == "f"]
+    again = read_table(path, **reading | as_text)
+    written = again.y.set_axis(again.rows)[table.rows].groupby(table.y.to_numpy()).first()
+    if table.y.dtype.kind == "i" and list(written) == list(map(str, written.index)):
+        return table.y.to_numpy()
+    return table.y.map(written).to_numpy(object)
+
+
+def _counted_classes(y: np.ndarray, target: pd.Series) -> pd.Series:
+    classes = pd.Series(y).value_counts().sort_index().rename("rows").rename_axis("class")
+    rare = classes.index[classes < SMALLEST_CLASS]
+    numeric = pd.api.types.is_numeric_dtype(target)
+    other = f"{option('task')} to regression" if numeric else f"another {option('target')}"
+    if len(classes) > _MOST_CLASSES:
+        raise TableError(
+            f"The target {quote(target.name)} has {len(classes):,} classes, past the limit of "
+            f"{_MOST_CLASSES}. Merge some, or set {other}."
+        )
+    if len(rare):
+        raise TableError(
+            f"Each class needs {SMALLEST_CLASS} rows, and in {quote(target.name)} these have "
+            f"fewer: {listing(rare)}. Correct or merge them, list them in {option('missing')} to "
+            f"leave their rows out, or set {other}."
+        )
+    return classes
+
+
+def _choose_metric(name: str, classes: pd.Series | None) -> tuple[Metric, list[str]]:
+    choices, why = _NUMBER_METRICS if classes is None else _CLASS_METRICS, ""
+    if name == "auto":
+        name = next(iter(choices))
+        if classes is not None and classes.max() > 2 * classes.min():
+            name, why = "f1_macro", "The largest class is over twice the size of the smallest. "
+    wanted = name.lower().replace("-", "_").replace(" ", "_")
+    for key, metric in choices.items():
+        if wanted in (key, metric.scorer, metric.label.lower().replace("-", "_")):
+            better = "Higher" if metric.sign > 0 else "Lower"
+            notes = [f"{why}The score is {metric.label}: {metric.meaning}. {better} is better."]
+            weighted = "To suit this score, rows of rarer classes count for more in training."
+            return metric, notes + [weighted] * bool(metric.balance)
+    task = "regression" if classes is None else "classification"
+    raise TableError(
+        f"The task is {task}, so set {option('metric')} to one of {', '.join(choices)}, not "
+        f"{quote(name)}."
+    )
+
+
+def _new_rows(path: Path, like: Table, reading: dict[str, Any], own: Sequence[str]) -> Table:
+    options = {name: reading[name] for name in FILE_OPTIONS if name in reading}
+    for item in own:
+        name, equals, value = item.partition("=")
+        if not equals or (name := name.replace("-", "_")) not in FILE_OPTIONS:
+            raise TableError(
+                f"{option('predict_with')} takes NAME=VALUE, where NAME is one of "
+                f"{', '.join(FILE_OPTIONS)}; got {quote(item)}."
+            )
+        options[name] = value
+    try:
+        new = read_new_rows(path, like, **{k: v for k, v in options.items() if v != ""})
+        _check_values(new)
+    except TableError as error:
+        alone = " --predict-with NAME=VALUE sets an option for this file alone."
+        hint = alone if options or "(--" in str(error) else ""
+        raise TableError(f"In the file for {option('predict')}: {error}{hint}") from error
+    return new
