@@ -92,11 +92,11 @@ class _DRELM(Model):
         self._check_memory(training, settings, kappas, keep)
         draws = list(zip(member_seeds(settings.seed, self.n_estimators), cycle(distributions)))
         with threads_for(float(n) * widest * min(n, widest)):
-            recipe = choose_recipe(training, settings, distributions[0])
+            recipe, settings = choose_recipe(training, settings, distributions[0])
             self.scale_, self.activation_ = float(recipe.scale), recipe.activation
             self.column_weights_ = np.full(self.n_features_in_, recipe.column_weights)
             self._say(f"layers: {recipe.activation}, scale {recipe.scale:.3g}")
-            layers = [recipe.draw(widest, *draw) for draw in draws]
+            layers = [recipe.draw(settings.widest, *draw) for draw in draws]
             ensemble, searches = self._members(training, settings, layers, keep)
             self._choose_diversity(training, ensemble, kappas, settings.seed)
             Bs, self.n_iter_ = ensemble.solve(self.diversity_, self.solver, self.tol, self.max_iter)

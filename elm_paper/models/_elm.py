@@ -58,7 +58,8 @@ class _ELM(Model):
         refuse_if_too_large(settings.entries_needed(training), f"{widest:,} nodes on {n:,} rows")
         with threads_for(float(n) * widest * min(n, widest)):
             if settings.scales is None:
-                recipes = [choose_recipe(training, settings, self.distribution)]
+                recipe, settings = choose_recipe(training, settings, self.distribution)
+                recipes = [recipe]
             else:
                 recipes = settings.recipes(training)
             if settings.fixes_width_and_ridge and len(recipes) == 1 and settings.scales is not None:

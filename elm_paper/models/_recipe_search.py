@@ -8,24 +8,26 @@ from scipy import linalg
 
 from ..equations._blas import Matrix, matmul
 from ._layer import Recipe
-from ._search import automatic_ridges
+from ._search import WIDEST, automatic_ridges, halvings
 from ._settings import Settings
 from ._training import Training, sample_rows
 
 _ROWS, _WIDTH = 4000, 1000  # the most that the final choice of a range uses
 _ROUGH_ROWS, _ROUGH_WIDTH = 1500, 256  # and the most for the choices before it
-_ACTIVATIONS = ("sigmoid", "cosine")
+_ACTIVATIONS = ("sigmoid", "gaussian")
 _ROWS_A_COLUMN = 5  # with fewer, learnt column weights are mostly noise
 _ROUNDS = 2
 _NEEDED_GAIN = 0.01  # of PRESS, for column weights to be kept
-_POWER = 0.5
+_WIDENING_GAIN = 0.08  # and for the automatic widths to be doubled
 
 
-def choose_recipe(training: Training, settings: Settings, distribution: str) -> Recipe:
-    """The best of the given scales by the whole search, or else the automatic choice."""
+def choose_recipe(
+    training: Training, settings: Settings, distribution: str
+) -> tuple[Recipe, Settings]:
+    """The best of the given scales, or the automatic recipe; and `settings`, perhaps widened."""
     recipes = settings.recipes(training)
     if settings.scales is not None and len(recipes) == 1:
-        return recipes[0]
+        return recipes[0], settings
     rows = training.at_most(_ROWS, settings.seed)
 
     def press(recipe: Recipe) -> float:
@@ -33,12 +35,22 @@ def choose_recipe(training: Training, settings: Settings, distribution: str) -> 
         return settings.search(layer, rows)[1].press
 
     if settings.scales is not None:
-        return min(recipes, key=press)
+        return min(recipes, key=press), settings
 
+    recipe = _rough_recipe(recipes[0], rows, settings, distribution)
+    trial = _Trial(rows, min(settings.widest, _WIDTH), settings, distribution)
+    if settings.may_widen and settings.widest < WIDEST:
+        error = replace(trial, width=trial.width // 2).press(recipe)
+        while trial.width < _WIDTH and (now := trial.press(recipe)) < (1 - _WIDENING_GAIN) * error:
+            settings = replace(settings, widths=halvings(2 * settings.widest))
+            trial, error = replace(trial, width=min(settings.widest, _WIDTH)), now
+    return trial.climb(recipe, 2**0.5)[0], settings
+
+
+def _rough_recipe(recipe: Recipe, rows: Training, settings: Settings, distribution: str) -> Recipe:
     few = rows.at_most(_ROUGH_ROWS, settings.seed)
     width = min(settings.widest, _ROUGH_WIDTH, max(32, len(few) // 3))
     rough = _Trial(few, width, settings, distribution)
-    recipe = recipes[0]
     if not settings.standardize:  # raw columns of any size start where standardised ones do
         size = np.sqrt(np.mean(few.moments()[1] ** 2)) or 1.0
         recipe = min([recipe, replace(recipe, scale=1 / size)], key=rough.press)
@@ -46,9 +58,8 @@ def choose_recipe(training: Training, settings: Settings, distribution: str) -> 
     climbs = [rough.climb(replace(recipe, activation=name), 2.0) for name in activations]
     recipe = min(climbs, key=lambda climb: climb[1])[0]
     if settings.column_weights is None and 1 < few.X.shape[1] <= len(few) / _ROWS_A_COLUMN:
-        recipe = rough.with_column_weights(recipe)
-    width = min(settings.widest, _WIDTH, max(32, len(rows) // 2))
-    return _Trial(rows, width, settings, distribution).climb(recipe, 2**0.5)[0]
+        return rough.with_column_weights(recipe)
+    return recipe
 
 
 @dataclass(frozen=True)
@@ -108,7 +119,9 @@ class _Trial:
         for half in (first, ~first):
             learner = replace(self, training=self.training.take(np.flatnonzero(half)))
             error += self.fit(learner.reweighted(recipe))[0][~half].sum()
-        return self.reweighted(recipe) if error < (1 - _NEEDED_GAIN) * self.press(recipe) else recipe
+        return (
+            self.reweighted(recipe) if error < (1 - _NEEDED_GAIN) * self.press(recipe) else recipe
+        )
 
     def reweighted(self, recipe: Recipe) -> Recipe:
         """Weight each column by how steeply the fit changes along it, and repeat."""
@@ -121,6 +134,6 @@ class _Trial:
             W = layer.W * deviations[:, None]
             steepness = np.sum([np.sum(matmul(slopes * b, W.T) ** 2, axis=0) for b in B.T], axis=0)
             if steepness.any():
-                shares = steepness**_POWER
+                shares = np.sqrt(steepness)
                 recipe = replace(recipe, column_weights=np.sqrt(shares / shares.mean()))
         return recipe

@@ -13,6 +13,7 @@ from ..equations._design import Design
 from ..equations._leave_one_out import NestedFits, mean_square, press_grid
 from ._training import sample_rows
 
+WIDEST = 1500  # automatic width
 _PRUNE_ABOVE = 2048  # rows
 _SAMPLE = 512  # rows from which a ridge's PRESS is estimated
 _MARGIN = 4  # standard errors by which an estimate must lose for its ridge to be passed over
@@ -26,9 +27,9 @@ class Search(NamedTuple):
     results: pd.DataFrame
 
 
-def automatic_widths(n: int) -> Matrix:
-    widest = int(np.clip(n // 2, 256, 1500))
-    return np.unique(np.ceil(widest / 2.0 ** np.arange(6)).astype(int))
+def halvings(widest: int) -> Matrix:
+    """The automatic widths: `widest`, held between 256 and WIDEST, halved five times."""
+    return np.ceil(np.clip(widest, 256, WIDEST) / 2.0 ** np.arange(5, -1, -1)).astype(int)
 
 
 def automatic_ridges(design: Design) -> Matrix:

@@ -11,7 +11,7 @@ from ..equations._design import BLOCK_ROWS, Design
 from ..equations._hidden import check_choice
 from ._layer import Layer, Recipe
 from ._options import COUNT, NOT_NEGATIVE, POSITIVE, candidates, check_flags, is_auto, seed_from
-from ._search import Search, automatic_widths, search
+from ._search import Search, halvings, search
 from ._training import Training
 
 
@@ -20,6 +20,7 @@ class Settings:
     """Candidates in rising order; None stands for "auto"."""
 
     widths: Matrix
+    may_widen: bool
     alphas: Matrix | None
     scales: Matrix | None
     activation: str | None
@@ -35,7 +36,8 @@ class Settings:
         check_choice("activation", model.activation, (*ACTIVATIONS, "auto"))
         widths = candidates("n_hidden", model.n_hidden, COUNT)
         return cls(
-            automatic_widths(len(training)) if widths is None else widths,
+            halvings(len(training) // 2) if widths is None else widths,
+            widths is None,
             candidates("alpha", model.alpha, NOT_NEGATIVE),
             candidates("scale", model.scale, POSITIVE),
             None if is_auto(model.activation) else model.activation,
