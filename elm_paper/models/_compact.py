@@ -233,7 +233,7 @@ class CompactEnsembleClassifier(Classifier, _CompactEnsemble):
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
 
 class CompactEnsembleRegressor(Regressor, _CompactEnsemble):
@@ -263,4 +263,4 @@ class CompactEnsembleRegressor(Regressor, _CompactEnsemble):
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})

@@ -25,6 +25,7 @@ def draw_members(
     count: int, widths: tuple[int, int], alphas: Matrix, scales: Matrix, seed: int
 ) -> pd.DataFrame:
     """Each member's settings. They do not depend on how many members follow it."""
+    refuse_if_too_large(12.0 * count, f"a pool of {count:,} members")
     draws = np.random.RandomState([seed, 3]).random_sample((count, 3))
     low, high = widths
     settings = {

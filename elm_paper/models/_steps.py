@@ -171,8 +171,8 @@ def choose_size(path: pd.DataFrame, rule: str = "smooth", min_members: int = 5) 
     """Step 4: how many members of a path from `grow` to keep.
 
     "best" takes the smallest size with the best metric. Of the sizes within a standard error of
-    that, "one_se" takes the smallest, and "smooth" the one with the least squared error. The size is
-    then raised to `min_members`, as far as the path goes.
+    that, "one_se" takes the smallest, and "smooth" the one with the least squared error. The size
+    is then raised to `min_members`, as far as the path goes.
     """
     check_choice("rule", rule, RULES)
     check_number("min_members", min_members, COUNT)

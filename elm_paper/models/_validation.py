@@ -1,13 +1,14 @@
 """Several models' scores on the same rows, and the metric of any subset of the models."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer
+from sklearn.metrics import check_scoring, get_scorer
 
 from ..equations import vote
 from ..equations._blas import Matrix
@@ -59,6 +60,8 @@ class Validation:
         else:
             if y.ndim != 1 or len(self.classes) != max(c, 2):
                 raise ValueError("y_true needs one label a row, and scores one column a class")
+            if not pd.Index(self.classes).is_unique:
+                raise ValueError("classes must be distinct: a label for each column of scores")
             self._truth = class_codes(y, self.classes, "y_true")
             targets = (self._truth[:, None] == np.arange(max(c, 2)))[:, -c:].astype(float)
             self._are_probabilities = c > 1 and F.min() >= 0 and np.allclose(F.sum(axis=2), 1)
@@ -144,10 +147,10 @@ class Validation:
 
 def combine(scores: Sequence[Matrix], voting: str) -> Matrix:
     """The mean score (A3), or the share of votes coded ±1, with ties going to the mean score."""
-    mean = sum(scores[1:], scores[0]) / len(scores)
+    mean = reduce(np.add, scores) / len(scores)
     if voting == "soft":
         return mean
-    shares = sum(vote(by_class(one)[None]) for one in scores) / len(scores)
+    shares = reduce(np.add, (vote(by_class(one)[None]) for one in scores)) / len(scores)
     tie_break = mean / (1 + abs(mean)) / (4 * len(scores))  # always worth less than a vote
     return 2 * shares[:, -mean.shape[1] :] - 1 + tie_break
 
@@ -166,7 +169,7 @@ def class_codes(y: Matrix, classes: Matrix, name: str) -> Matrix:
 def checked_scorer(scoring: Any) -> Callable:
     if not isinstance(scoring, str) and not callable(scoring):
         raise ValueError(f"scoring must be a scikit-learn scorer or its name; got {scoring!r}")
-    return get_scorer(scoring)
+    return get_scorer(scoring) if isinstance(scoring, str) else check_scoring(scoring=scoring)
 
 
 class _GivenValues(RegressorMixin, BaseEstimator):

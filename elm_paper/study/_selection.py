@@ -1,4 +1,4 @@
-"""The experiment that paper A asks for: its procedure, its parts and its rivals, on shared pools."""
+"""The experiment that paper A asks for: its procedure, its parts and its rivals, on one pool."""
 
 import hashlib
 from collections.abc import Sequence

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -111,10 +111,11 @@ def _rows_of(work: Callable[[list[Run]], Sequence[Results]], runs: list[Run]) ->
 
 def _read(path: Path) -> list[dict[Any, Any]]:
     text = dict.fromkeys(["dataset", "method", "key"], str)
+    read = partial(pd.read_csv, path, keep_default_na=False, na_values=[""])
     try:
-        table = pd.read_csv(
-            path, dtype=text, keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        table = read(dtype=text)
+        fractions = table.select_dtypes(float).columns  # Python's parser keeps their last digit
+        table[fractions] = read(dtype=object)[fractions].astype(float)
         table = table[[*_NAMES, *table.columns.drop([*_NAMES, "key", "format"]), "key", "format"]]
     except (ValueError, KeyError) as error:
         raise ValueError(f"{path} is not a table of stored runs: {error}") from None
