@@ -13,7 +13,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
@@ -100,12 +99,8 @@ def joint(name: str) -> None:
     Hs = [eq.hidden_output(X, *eq.draw_layer(X.shape[1], 1500, m, scale=2.0)) for m in range(5)]
     alpha, kappa = 2.0**-6, 0.9
 
-    def dense() -> list[np.ndarray]:
-        factor = linalg.cho_factor(eq.joint_matrix(Hs, alpha, kappa), overwrite_a=True)
-        return np.split(linalg.cho_solve(factor, np.vstack([H.T @ Y for H in Hs])), len(Hs))
-
     ours, Bs = timed(lambda: eq.solve_joint(Hs, Y, alpha, kappa, "cg", tol=1e-4), 2)
-    theirs, exact = timed(dense, 2)
+    theirs, exact = timed(lambda: eq.solve_joint(Hs, Y, alpha, kappa, "direct"), 2)
     F, F_exact = (sum(map(np.matmul, Hs, solution)) for solution in (Bs, exact))
     error = np.linalg.norm(F - F_exact) / np.linalg.norm(F_exact)
     assert error < 1e-4

@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 Matrix = np.ndarray
 
 _THREADED_FLOPS = 5e8  # below this, waking a second thread costs more than it saves
+_THIN = 64
 
 
 def matmul(A: Matrix, B: Matrix) -> Matrix:
@@ -26,7 +27,10 @@ def matmul(A: Matrix, B: Matrix) -> Matrix:
     flip_a, flip_b = not A.flags.f_contiguous, not B.flags.f_contiguous
     if B.shape[1] == 1:
         return blas.dgemv(1.0, A.T if flip_a else A, B[:, 0], trans=flip_a)[:, None]
-    return blas.dgemm(1.0, A.T if flip_a else A, B.T if flip_b else B, 0.0, None, flip_a, flip_b)
+    left, right = A.T if flip_a else A, B.T if flip_b else B
+    if B.shape[1] < _THIN < min(A.shape):  # OpenBLAS is faster with the thin factor first
+        return np.asfortranarray(blas.dgemm(1.0, right, left, 0.0, None, not flip_b, not flip_a).T)
+    return blas.dgemm(1.0, left, right, 0.0, None, flip_a, flip_b)
 
 
 def upper_gram(A: Matrix, add_to: Matrix | None = None) -> Matrix:

@@ -11,15 +11,15 @@ _CHUNK = 2**15  # entries activated at a time, so that each pass over them stays
 
 
 def _sigmoid(Z: Matrix) -> None:
-    # 1 / (1 + exp(-z)) = (1 + tanh(z / 2)) / 2, which is faster and cannot overflow.
-    Z *= 0.5
-    np.tanh(Z, out=Z)
+    np.negative(Z, out=Z)
+    np.minimum(Z, 100.0, out=Z)  # exp(-100) is as good as 0; smaller numbers slow the BLAS
+    np.exp(Z, out=Z)
     Z += 1.0
-    Z *= 0.5
+    np.reciprocal(Z, out=Z)
 
 
 def _gaussian(Z: Matrix) -> None:
-    np.clip(Z, -10.0, 10.0, out=Z)  # exp(-100) is as good as 0; smaller numbers slow the BLAS
+    np.clip(Z, -10.0, 10.0, out=Z)
     Z *= -Z
     np.exp(Z, out=Z)
 
