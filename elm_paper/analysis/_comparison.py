@@ -1,16 +1,18 @@
 """Every model on the same repeated splits, and what the scores say."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
+from joblib.externals.loky import ProcessPoolExecutor
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
+from ..datasets._tables.base import count
 from ..equations import one_against_rest, solve_joint
 from ..models._validation import winners
 from ..study import Interval, interval
@@ -18,8 +20,8 @@ from . import _models
 from ._models import AVERAGE, COMPACT, CONSTANT, DRELM, ELM, FOREST, LINEAR, SVM
 from ._problem import Metric, Problem
 
-TRAINING_ROWS, _TEST_ROWS = 4000, 4000  # the most that one split uses
-_KAPPAS, _SIZES = (0.0, 0.5, 0.9, 0.99, 1.0), (1, 2, 3, 5, 8)
+TRAINING_ROWS, _TEST_ROWS = 3000, 3000  # the most that one split uses
+_KAPPAS, _SIZES = (0.0, 0.5, 0.9, 0.99, 1.0), (1, 2, 3, 5, 7)
 _ORDER = [ELM, AVERAGE, DRELM, COMPACT, CONSTANT, LINEAR, SVM, FOREST]
 
 
@@ -48,11 +50,6 @@ class Comparison:
         return str(means.index[np.isclose(means, means.max(), rtol=1e-12, atol=0)][0])
 
     @property
-    def sampled(self) -> bool:
-        """Whether each split uses only a sample of the rows."""
-        return sum(map(len, _split(self.problem.y, 0))) < len(self.problem.y)
-
-    @property
     def decimals(self) -> int:
         """Enough for three significant digits of a score that has units."""
         size = self.scores[self.best].mean() if self.problem.metric.sign < 0 else 0.5
@@ -66,29 +63,30 @@ class Comparison:
     def gain(self, model: str, over: str) -> Interval:
         """The paired difference, signed so that a positive one favours `model`."""
         gains = self.problem.metric.sign * (self.scores[model] - self.scores[over])
+        gains[np.isclose(self.scores[model], self.scores[over], rtol=1e-9, atol=0)] = 0
         return Interval(*self.intervals(gains.to_frame()).iloc[0])
 
     def verdict(self) -> list[str]:
-        """Which model to use, and whether the ensembles helped, in plain sentences."""
-        best, means = self.best, self.scores.mean().map(f"{{:z,.{self.decimals}f}}".format)
-        score = f"mean {self.problem.metric.label} on unseen rows, {means[best]}"
+        """Which model to use, and how sure that is, in plain sentences."""
+        best, means = self.best, self._printed_means()
+        score = f"the best mean {self.problem.metric.label} on unseen rows, {means[best]}"
         close = [m for m in _ORDER if m != best and not self.gain(best, m).clear]
         if best == CONSTANT:
-            lines = [f"Use none of these models: a constant guess has the best {score}."]
-        elif CONSTANT in close:
-            lines = [
-                f"Rely on none of these models yet. {_named(best, True)} has the best {score}, "
-                f"but is not clearly ahead of a constant guess, at {means[CONSTANT]}."
+            return [f"Use none of these models: a constant guess has {score}."]
+        if CONSTANT in close:
+            return [
+                f"Rely on none of these models yet. {_named(best, True)} has {score}, but is not "
+                f"clearly ahead of a constant guess, at {means[CONSTANT]}."
             ]
-        else:
-            lines = [
-                f"Use {_named(best)}. It has the best {score}, against {means[CONSTANT]} for a "
-                "constant guess.",
-                f"It is not clearly ahead of {_either(close)}, so the order could change on other "
-                "rows."
-                if close
-                else "It is clearly ahead of every other model.",
-            ]
+        doubt = close and f"It is not clearly ahead of {_either(close)}, so the order could change."
+        return [
+            f"Use {_named(best)}. It has {score}, against {means[CONSTANT]} for a constant guess.",
+            doubt or "It is clearly ahead of every other model.",
+        ]
+
+    def findings(self) -> list[str]:
+        """Whether each kind of ensemble helped, and what could make the scores mislead."""
+        lines, means = [], self._printed_means()
         for model, over in ((AVERAGE, ELM), (DRELM, AVERAGE), (COMPACT, ELM)):
             gain = self.gain(model, over)
             side = "clearly better than" if gain.mean > 0 else "clearly worse than"
@@ -96,7 +94,15 @@ class Comparison:
                 f"{_named(model, True)} is {side if gain.clear else 'not clearly different from'} "
                 f"{_named(over)}: {means[model]} against {means[over]}."
             )
-        return lines
+        train, test = map(len, _split(self.problem.y, 0))
+        if train + test < len(self.problem.y):
+            lines.append(f"To save time, these scores come from training on {train:,} rows only.")
+        if warnings := self.problem.warnings:
+            lines.append(f"The data raised {count(len(warnings), 'warning')}, worth reading first.")
+        return lines + [warning for warning in warnings if "copy of the target" in warning]
+
+    def _printed_means(self) -> pd.Series:
+        return self.scores.mean().map(f"{{:z,.{self.decimals}f}}".format)
 
 
 def _named(model: str, capital: bool = False) -> str:
@@ -120,12 +126,12 @@ def compare(
     X, y = problem.table.X, problem.y
     seeds = np.random.RandomState(seed).randint(2**31 - 1, size=repeats).tolist()
     splits = [_split(y, own) for own in seeds]
-    work = (
-        delayed(_run_split)(X.iloc[train], y[train], X.iloc[test], y[test], problem.metric, own)
+    work = [
+        (X.iloc[train], y[train], X.iloc[test], y[test], problem.metric, own)
         for (train, test), own in zip(splits, seeds, strict=True)
-    )
-    processes, results = min(repeats, effective_n_jobs(jobs)), []
-    for result in Parallel(processes, return_as="generator", max_nbytes=None)(work):
+    ]
+    results = []
+    for result in _run_splits(work, min(repeats, effective_n_jobs(jobs))):
         results.append(result)
         if progress:
             progress(f"Split {len(results)} of {repeats} is done.")
@@ -133,7 +139,7 @@ def compare(
     joined = [pd.concat(parts, keys=range(repeats), names=["split"]) for parts in frames]
     scores, along_kappa, along_size = (frame.droplevel(1) for frame in joined[:3])
     predictions, members, truth = joined[3:]
-    protocol = _protocol(len(y), *map(len, splits[0]), repeats)
+    protocol = _protocol(len(y), len(splits[0][0]), len(splits[0][1]), repeats)
     return Comparison(
         problem, scores, along_kappa, along_size, predictions, members, truth, kappas, protocol
     )
@@ -166,6 +172,19 @@ def _split(y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
         train[_models.sample(y[train], TRAINING_ROWS, seed)],
         test[_models.sample(y[test], _TEST_ROWS, seed)],
     )
+
+
+def _run_splits(work: list[Any], processes: int) -> Iterator[tuple[Any, ...]]:
+    if processes == 1:
+        yield from (_run_split(*arguments) for arguments in work)
+        return
+    # joblib.Parallel keeps its workers, whose locks would leak when the kernel is stopped.
+    pool = ProcessPoolExecutor(processes)
+    try:
+        for future in [pool.submit(_run_split, *arguments) for arguments in work]:
+            yield future.result()
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 def _run_split(
@@ -225,7 +244,7 @@ def _variants(
 
     @cache
     def weights_at(M: int, kappa: float) -> list[np.ndarray]:
-        if kappa == 0 and M < len(members):  # members fitted alone do not depend on the others
+        if kappa == 0 and len(members) > M:  # members fitted alone do not depend on the others
             return weights_at(len(members), 0.0)[:M]
         return solve_joint(Hs[:M], roots * (Y - middle), alphas[:M], kappa, "auto", tol=1e-4)
 

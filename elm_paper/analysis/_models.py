@@ -32,10 +32,10 @@ REFIT_ROWS = {
     COMPACT: 200_000,
     AVERAGE: 50_000,
     DRELM: 20_000,
-    SVM: 15_000,
+    SVM: 10_000,
     FOREST: 1_000_000,
 }
-TUNING_ROWS, TREE_ROWS, MOST_CATEGORIES = 1500, 20_000, 30
+TUNING_ROWS, TREE_ROWS, MOST_CATEGORIES = 1200, 20_000, 30
 
 
 def preparation(X: pd.DataFrame) -> ColumnTransformer:
@@ -115,11 +115,10 @@ def _configured(name: str, X: np.ndarray, y: np.ndarray, metric: Metric, seed: i
     if name == LINEAR and numbers:
         return RidgeCV(np.logspace(-3, 5, 17))
 
-    tree_rows = TREE_ROWS if len(y) > TREE_ROWS else None
-    rows = sample(y, TUNING_ROWS, seed)
+    n, rows = len(y), sample(y, TUNING_ROWS, seed)
     X, y = X[rows], y[rows]
     if name == SVM:
-        return _tuned_svm(X, y, metric, seed)
+        return _tuned_svm(X, y, metric, seed, max_iter=max(100_000, 50 * n))
     if name == LINEAR:
         lines = [LogisticRegression(C=C, max_iter=300) for C in (0.01, 0.1, 1, 10, 100)]
         return max(lines, key=lambda line: _validated(line, X, y, metric, seed))
@@ -129,14 +128,15 @@ def _configured(name: str, X: np.ndarray, y: np.ndarray, metric: Metric, seed: i
         for share, leaf in product(("sqrt", min(0.6, 6 / X.shape[1] ** 0.5)), (1, 5))
     ]
     best = max(trials, key=lambda trial: _validated(trial, X, y, metric, seed))
-    return best.set_params(n_estimators=200, max_samples=tree_rows)
+    return best.set_params(n_estimators=200, max_samples=TREE_ROWS if n > TREE_ROWS else None)
 
 
-def _tuned_svm(X: np.ndarray, y: np.ndarray, metric: Metric, seed: int) -> Any:
+def _tuned_svm(X: np.ndarray, y: np.ndarray, metric: Metric, seed: int, max_iter: int) -> Any:
     def svm(**settings: Any) -> Any:
         if y.dtype.kind != "f":
             return SVC(**settings)
-        return TransformedTargetRegressor(SVR(**settings), transformer=StandardScaler())
+        machine = SVR(tol=0.03, **settings)  # well inside its tube of ±0.1, and twice as fast
+        return TransformedTargetRegressor(machine, transformer=StandardScaler())
 
     scores = {}
     for gamma in 4.0 ** np.arange(-3, 2) / (X.var(axis=0).sum() or 1.0):
@@ -145,7 +145,7 @@ def _tuned_svm(X: np.ndarray, y: np.ndarray, metric: Metric, seed: int) -> Any:
             trial = svm(kernel="precomputed", C=C, max_iter=20 * len(y))
             scores[C, gamma] = _validated(trial, K, y, metric, seed, kernel=True)
     C, gamma = max(sorted(scores), key=scores.__getitem__)
-    return svm(C=C, gamma=float(gamma))
+    return svm(C=C, gamma=float(gamma), max_iter=max_iter)
 
 
 def _validated(

@@ -179,9 +179,9 @@ def _labels(table: Table, path: Path, reading: dict[str, Any]) -> np.ndarray:
     """Labels such as +1 or 2.50 were read as numbers. Give each its first spelling back."""
     if not pd.api.types.is_numeric_dtype(table.y):
         return table.y.to_numpy(object)
-    target = str(table.y.name)
-    as_text = {"categories": [*as_list(reading.get("categories", ())), target]}
-    as_text["numbers"] = [n for n in table.X if table.X[n].dtype.kind == "f"]
+    first, *others = table.X.columns
+    drop = [*as_list(reading.get("drop", ())), *others]
+    as_text: dict[str, Any] = {"categories": [first, table.y.name], "numbers": (), "drop": drop}
     again = read_table(path, **reading | as_text)
     written = again.y.set_axis(again.rows)[table.rows].groupby(table.y.to_numpy()).first()
     if table.y.dtype.kind == "i" and list(written) == list(map(str, written.index)):

@@ -55,7 +55,7 @@ class SavedModel:
             )
         elif getattr(model, "max_samples", None):
             about += f" Each tree draws {model.max_samples:,} of them."
-        words = {
+        words: dict[Any, list[str]] = {
             column: values.dropna().unique().tolist() if values.dtype.kind == "O" else []
             for column, values in table.X.items()
         }

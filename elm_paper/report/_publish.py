@@ -159,7 +159,9 @@ class Report:
             for suffix, content in {**files, "csv": csv.encode()}.items():
                 _write_whole(self._figures / f"{name}.{suffix}", content)
             record = json.dumps(self._record, indent=1, ensure_ascii=False) + "\n"
-            _write_whole(record_path(self._figures, self._notebook), record.encode(errors="replace"))
+            _write_whole(
+                record_path(self._figures, self._notebook), record.encode(errors="replace")
+            )
         if self._compares and (
             found := differences(csv, project_dir("figures") / f"{name}.csv", self._outputs[name])
         ):
