@@ -136,10 +136,7 @@ class Design:
     @cached_property
     def column_energy(self) -> Matrix:
         """‖h_j‖² for each node, kept above the round-off that centring leaves."""
-        if self.width <= self.n:
-            energy = np.diag(self.gram)
-        else:
-            energy = squared_rows(self.dense().T)
+        energy = np.diag(self.gram) if self.width <= self.n else squared_rows(self.dense().T)
         return np.maximum(energy, 1e-14 * self.total_weight * self.h_mean**2)
 
     def is_tiny(self, alpha: float, width: int | None = None) -> bool:

@@ -77,7 +77,7 @@ class NestedFits:
             slack -= squared_rows(Q[:, start:stop])
             yield residuals, slack
 
-    def row_errors(self, sample: tuple[Matrix, Matrix] | None = None) -> tuple[Matrix, Matrix]:
+    def row_errors(self, sample: tuple[Rows, Matrix] | None = None) -> tuple[Matrix, Matrix]:
         """Squared left-out residuals and 1 − leverage, (widths, rows), of all rows or a sample."""
         errors, slacks = [], []
         for rows, H in self.design.blocks() if sample is None else [sample]:

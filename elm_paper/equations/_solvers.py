@@ -38,9 +38,9 @@ class Ensemble:
             return self._direct(kappa), 1
         steps = self.sweeps(kappa) if solver == "alternating" else self._conjugate_gradients(kappa)
         next(steps)  # the start
-        for count, (Bs, residual) in enumerate(steps, start=1):
-            if not tol < residual < 1e100 or count >= max_iter:
-                break
+        count, (Bs, residual) = 1, next(steps)
+        while tol < residual < 1e100 and count < max_iter:
+            count, (Bs, residual) = count + 1, next(steps)
         if not residual <= tol:
             warnings.warn(
                 f"solver={solver!r} stopped after {count} iterations with a relative residual of "

@@ -74,7 +74,8 @@ class Model(BaseEstimator):
     def _share_targets_with(self, member: "Model") -> None:
         """Let a member that was fitted on this model's behalf take the same input and labels."""
         shared = ("n_features_in_", "feature_names_in_", "classes_", "temperature_", "_flat")
-        vars(member).update({name: vars(self)[name] for name in shared if name in vars(self)})
+        for name in vars(self).keys() & shared:
+            setattr(member, name, getattr(self, name))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

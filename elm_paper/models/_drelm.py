@@ -141,7 +141,8 @@ class _DRELM(Model):
     ) -> tuple[Ensemble, list[Search | None]]:
         """Algorithm 2 for each layer. joblib holds each worker's BLAS to its share of the cores."""
         jobs = (delayed(_prepared)(layer, training, settings, keep) for layer in layers)
-        designs, searches, alphas = [], [], []
+        designs: list[Design] = []
+        searches, alphas = [], []
         for design, found in Parallel(self.n_jobs)(jobs):
             design.source = layers[len(designs)].source(training.X)
             designs.append(design)
@@ -196,7 +197,7 @@ class _DRELM(Model):
             print(f"[{type(self).__name__}] {message}", flush=True)
 
     def _scores(self, X: Matrix) -> Matrix:
-        return sum(member._scores(X) for member in self.estimators_) / len(self.estimators_)
+        return np.mean([member._scores(X) for member in self.estimators_], axis=0)
 
 
 def _prepared(

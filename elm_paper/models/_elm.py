@@ -118,7 +118,7 @@ class _ELM(Model):
         self.column_weights_ = np.full(len(layer.W), recipe.column_weights)
         self.coef_, self.intercept_ = B.T.copy(), design.intercept_of(B)
         if getattr(self, "_flat", False):
-            self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
+            self.coef_, self.intercept_ = self.coef_[0], self.intercept_[0]
 
     def _hidden(self, X: Matrix) -> Matrix:
         return Layer(self._centre, self.input_weights_, self._centred_biases, self.activation_)(X)

@@ -1,6 +1,7 @@
 """The training rows as a fit sees them: weighted, without copies, and with their columns' sizes."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -83,7 +84,7 @@ def sample_rows(n: int, count: int, seed: int) -> Matrix:
     return np.sort(np.random.RandomState([seed, 1]).permutation(n)[:count])
 
 
-def _row_keys(A: Matrix, first_column: int) -> Matrix:
+def _row_keys(A: Any, first_column: int) -> Matrix:
     """A 64-bit hash of each row. Zeros add nothing, so that dense and sparse rows agree."""
     columns = np.arange(first_column, first_column + A.shape[1], dtype=np.uint64)
     salts = _mixed((columns + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)) | np.uint64(1)
@@ -94,7 +95,7 @@ def _row_keys(A: Matrix, first_column: int) -> Matrix:
     if sparse.issparse(A):
         totals = np.zeros(A.nnz + 1, dtype=np.uint64)
         np.cumsum(hashed(A.data, salts[A.indices]), out=totals[1:])
-        return np.diff(totals[A.indptr])
+        return totals[A.indptr[1:]] - totals[A.indptr[:-1]]
     step = max(1, _HASHED_AT_ONCE // A.shape[1])
     return np.hstack([hashed(A[i : i + step], salts).sum(axis=1) for i in range(0, len(A), step)])
 

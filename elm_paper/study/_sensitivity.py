@@ -35,7 +35,7 @@ def sensitivity(
 
 def _one_split(dataset: str, points: pd.DataFrame, widths: list[int], seed: int) -> pd.DataFrame:
     X_train, X_test, y_train, y_test = split(dataset, seed)
-    preset = paper_preset(dataset, seed) | {"n_hidden": widths, "diversity": 0.0}
+    preset: dict[str, Any] = paper_preset(dataset, seed) | {"n_hidden": widths, "diversity": 0.0}
 
     def fitted(**changes: Any) -> DRELMClassifier:
         return DRELMClassifier(**preset | changes).fit(X_train, y_train)
