@@ -80,7 +80,7 @@ def ambiguity_decomposition(F: Matrix, Y: Matrix) -> Ambiguity:
 
 
 def bias_variance_diversity(F: Matrix, Y: Matrix) -> BiasVarianceDiversity:
-    """A6 in expectation over T training sets; F is (T, M, n) or (T, M, n, c) (E5).
+    """Bias, variance and diversity over T training sets; F is (T, M, n) or (T, M, n, c) (E5).
 
     Loss = mean bias + mean variance − diversity (Wood et al., 2023). Bias is measured against Y,
     so it includes the noise unless Y is free of it.

@@ -1,4 +1,4 @@
-"""One look for every figure. The colours are Okabe and Ito's colour-blind-safe set."""
+"""One look for every figure. The colours are Okabe and Ito's colour-blind-safe set, and one more."""
 
 import warnings
 from contextlib import suppress
@@ -14,6 +14,7 @@ COLORS = {
     "drelm": "#0072B2",
     "member": "#E69F00",
     "average": "#009E73",
+    "vote": "#882255",
     "wide": "#CC79A7",
     "compact": "#D55E00",
     "diversity": "#56B4E9",
