@@ -401,3 +401,13 @@ def test_a_sampled_refit_says_so(problem, monkeypatch):
     monkeypatch.setitem(_models.REFIT_ROWS, "linear model", 30)
     assert "a sample of 30 of the 45 rows" in SavedModel.fit(problem, "linear model").about
     assert "all 45 rows" in SavedModel.fit(problem, "linear model", all_rows=True).about
+
+
+def test_linear_model_does_not_depend_on_rounding(problem):
+    data = elm_paper.datasets.load("vehicle")
+    X = (data.X - data.X.mean(axis=0)) / data.X.std(axis=0)
+    first, second = (
+        _models.fitted(_models.LINEAR, X * nudge, data.y, problem.metric, 0).decision_function(X)
+        for nudge in (1, 1 + 1e-12)
+    )
+    assert_allclose(first, second, atol=1e-4)

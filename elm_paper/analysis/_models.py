@@ -120,7 +120,9 @@ def _configured(name: str, X: np.ndarray, y: np.ndarray, metric: Metric, seed: i
     if name == SVM:
         return _tuned_svm(X, y, metric, seed, max_iter=max(100_000, 50 * n))
     if name == LINEAR:
-        lines = [LogisticRegression(C=C, max_iter=300) for C in (0.01, 0.1, 1, 10, 100)]
+        # Newton steps reach the optimum. Where L-BFGS stops depends on the CPU's rounding.
+        solver = {"solver": "newton-cg", "tol": 1e-8, "max_iter": 50}
+        lines = [LogisticRegression(C=C, **solver) for C in (0.01, 0.1, 1, 10, 100)]
         return max(lines, key=lambda line: _validated(line, X, y, metric, seed))
     forest = RandomForestRegressor if numbers else RandomForestClassifier
     trials = [
