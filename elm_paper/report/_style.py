@@ -1,4 +1,4 @@
-"""One look for every figure. The colours are Okabe and Ito's colour-blind-safe set, and one more."""
+"""One look for every figure, in Okabe and Ito's colour-blind-safe colours and one more."""
 
 import warnings
 from contextlib import suppress
