@@ -342,3 +342,31 @@ def test_n_jobs_does_not_change_the_model_and_the_seed_does():
     )
     np.testing.assert_array_equal(alone, shared)
     assert not np.allclose(alone, other)
+
+
+@pytest.mark.parametrize("seed", [2, 5, 8, 11])
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_a_rare_heavy_class_is_calibrated(kind, seed):
+    def rows(n, rare, seed):
+        y = np.arange(n) < rare
+        return np.random.RandomState(seed).randn(n, 5) + 2.5 * np.outer(y, [1, 0, 0, 0, 0]), y
+
+    model = kind(n_hidden=100, class_weight="balanced", random_state=seed).fit(*rows(6000, 12, 0))
+    X, y = rows(4000, 2000, 1)
+    assert model.score(X, y) > 0.8
+    assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "y", "cause"),
+    [
+        (ELMClassifier, ["a", "b"] * 9 + ["a", np.nan], "missing label"),
+        (ELMClassifier, [1, "b"] * 10, "cannot be sorted"),
+        (ELMClassifier, np.linspace(0, 1, 20).astype(object), "continuous"),
+        (ELMRegressor, np.array([*range(19), "NaT"], dtype="M8[D]"), "not dates"),
+        (ELMRegressor, 1e-200 * np.arange(20), "below 1e-100"),
+    ],
+)
+def test_targets_that_would_be_misread_are_refused(kind, y, cause):
+    with pytest.raises(ValueError, match=cause):
+        small(kind).fit(problem(20)[0], y)

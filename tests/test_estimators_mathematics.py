@@ -11,6 +11,7 @@ from sklearn.datasets import make_classification, make_friedman1
 
 from elm_paper import DRELMClassifier, DRELMRegressor, ELMClassifier, ELMRegressor, study
 from elm_paper.models import _drelm, _elm
+from elm_paper.models._training import Training
 
 X, y = make_friedman1(40, 5, noise=1.0, random_state=0)
 Y = y[:, None]
@@ -202,3 +203,10 @@ def test_sensitivity_equals_the_estimator():
         error = np.mean((model.decision_function(X_test) - targets) ** 2)
         assert run.ensemble_error == pytest.approx(error, rel=1e-5)
         assert 1 < run.e2 < run.b10
+
+
+def test_a_weighted_sample_keeps_heavy_rows_and_their_share():
+    weights = np.r_[np.full(10, 500.0), np.ones(5000)]
+    rows, sample = Training(np.zeros((5010, 1)), np.zeros((5010, 1)), weights).sample(200, 0)
+    assert len(rows) == 200 and list(rows[:10]) == list(range(10))
+    assert sample.weights[:10].sum() / sample.weights.sum() == pytest.approx(0.5, abs=0.01)

@@ -44,7 +44,7 @@ class Model(BaseEstimator):
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
         X = self._checked(X, reset=True)
-        y = y if sparse.issparse(y) else np.asarray(y)
+        y = y if sparse.issparse(y) else _as_given(y)
         check_consistent_length(X, y)
         Y, weights = self._targets(y, _checked_weights(sample_weight, X.shape[0]))
         training = Training(X, Y, None if (weights == 1).all() else weights)
@@ -93,13 +93,19 @@ class Model(BaseEstimator):
 
 class Regressor(RegressorMixin, Model):
     def _targets(self, y: Matrix, weights: Matrix) -> tuple[Matrix, Matrix]:
+        if y.dtype.kind in "mM":
+            raise ValueError("a regressor needs numbers in y, not dates or durations")
         try:
             y = y.astype(float) if y.dtype.kind in "OUS" else y
         except (TypeError, ValueError) as error:
             raise ValueError(f"a regressor needs numbers in y: {error}") from None
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        if abs(y).max() > 1e100:
+        if (size := abs(y).max()) > 1e100:
             raise ValueError("y holds values above 1e100, whose squares overflow; rescale it")
+        if 0 < size < 1e-100:
+            raise ValueError(
+                "y's values are all below 1e-100, so their squares vanish; rescale it"
+            )
         self._flat = y.ndim == 1
         return y.reshape(len(y), -1), weights
 
@@ -121,7 +127,7 @@ class Classifier(ClassifierMixin, Model):
         y = column_or_1d(y, warn=True)
         if pd.isna(y).any():
             raise ValueError("y contains NaN or another missing label")
-        if y.dtype.kind in "fc":
+        if pd.api.types.infer_dtype(y) in ("floating", "mixed-integer-float", "complex"):
             check_classification_targets(check_array(y, ensure_2d=False, input_name="y"))
         try:
             self.classes_, codes = np.unique(y, return_inverse=True)
@@ -192,6 +198,15 @@ class Classifier(ClassifierMixin, Model):
 def by_class(scores: Matrix) -> Matrix:
     """A column for each class, also where two classes share one."""
     return np.concatenate([-scores, scores], axis=-1) if scores.shape[-1] == 1 else scores
+
+
+def _as_given(y: Any) -> Matrix:
+    """NumPy would turn a NaN or a number in a list of words into a word."""
+    array = np.asarray(y)
+    if array.dtype.kind == "U" and not isinstance(y, np.ndarray):
+        objects = np.asarray(y, dtype=object)
+        return array if pd.api.types.infer_dtype(objects.ravel(), False) == "string" else objects
+    return array
 
 
 def _checked_weights(sample_weight: Any, n: int) -> Matrix:

@@ -93,10 +93,12 @@ class _CompactEnsemble(Model):
     def _pool(self, training: Training, seed: int) -> Pool:
         alphas = candidates("alpha", self.alpha, NOT_NEGATIVE)
         scales = candidates("scale", self.scale, POSITIVE)
+        # Weights that sum to 1, as AdaBoost's do, would make each ridge n times too strong.
+        lightness = min(1.0, training.row_weights.mean())
         members = draw_members(
             self.pool_size,
             (max(1, self.max_hidden // 4), self.max_hidden),
-            np.array(_ALPHAS) if alphas is None else alphas,
+            np.array(_ALPHAS) * lightness if alphas is None else alphas,
             np.array(_SCALES) if scales is None else scales,
             seed,
         )
@@ -197,6 +199,7 @@ class CompactEnsembleClassifier(Classifier, _CompactEnsemble):
         Exact leave-one-out scores, or a stratified `validation_fraction` of the rows; either way
         the chosen members are fitted to every row. Rows passed to `fit` take the place of both.
     alpha, scale : a number, or a sequence from which each member draws one
+        "auto" ridges are 1e-4 to 10, times the mean row weight where that is below 1.
     activation, class_weight, random_state : as for `ELMClassifier`
     n_jobs : the number of processes that fit the pool
 
@@ -226,7 +229,7 @@ class CompactEnsembleClassifier(Classifier, _CompactEnsemble):
         rule: str = "smooth",
         validation: str = "loo",
         validation_fraction: float = 0.25,
-        alpha: float | Sequence[float] = _ALPHAS,
+        alpha: float | Sequence[float] | str = "auto",
         scale: float | Sequence[float] = _SCALES,
         activation: str = "sigmoid",
         class_weight: Any = None,
@@ -257,7 +260,7 @@ class CompactEnsembleRegressor(Regressor, _CompactEnsemble):
         rule: str = "smooth",
         validation: str = "loo",
         validation_fraction: float = 0.25,
-        alpha: float | Sequence[float] = _ALPHAS,
+        alpha: float | Sequence[float] | str = "auto",
         scale: float | Sequence[float] = _SCALES,
         activation: str = "sigmoid",
         n_jobs: int | None = None,

@@ -10,7 +10,7 @@ from ..equations._ensemble_leave_one_out import ensemble_residuals
 from ..equations._leave_one_out import left_out_residuals
 from ..equations._solvers import Ensemble
 from ._base import CALIBRATION_ROWS
-from ._training import sample_rows
+from ._training import Training
 
 AUTOMATIC_KAPPAS = np.array([0.0, 0.5, 0.9, 0.99])
 METHODS = ("auto", "loo", "holdout")
@@ -36,16 +36,24 @@ def left_out_errors(ensemble: Ensemble, kappas: Matrix, method: str, seed: int) 
     return _held_out(ensemble, kappas, seed)
 
 
-def calibration_errors(ensemble: Ensemble, kappa: float, seed: int) -> LeftOut:
-    """At a given κ: E4 on few rows; on many, the members' own left-out residuals, for a sample."""
+def calibration_errors(
+    training: Training, ensemble: Ensemble, kappa: float, seed: int
+) -> tuple[Training, Matrix]:
+    """Rows and left-out residuals at one κ: E4 on few rows; on many, the members' own, sampled."""
     if ensemble.n <= CALIBRATION_ROWS and kappa > 0:
-        exact = _by_e4(ensemble, np.array([kappa]))
-        if np.isfinite(exact.residuals).all():
-            return exact
-    rows = sample_rows(ensemble.n, CALIBRATION_ROWS, seed)
+        (exact,) = _by_e4(ensemble, np.array([kappa])).residuals
+        if np.isfinite(exact).all():
+            return training, exact
+    rows, sample = training.sample(CALIBRATION_ROWS, seed)
     members = zip(ensemble.members, ensemble.alphas, strict=True)
     residuals = np.mean([left_out_residuals(H, alpha, rows) for H, alpha in members], axis=0)
-    return LeftOut("loo", rows, residuals[None] / ensemble.members[0].root_weights[rows])
+    return sample, residuals / ensemble.members[0].root_weights[rows]
+
+
+def holdout_is_thin(training: Training) -> bool:
+    """Whether a few rows carry so much weight that a held-out part could miss most of them."""
+    shares = training.row_weights / training.row_weights.max()
+    return bool(shares.sum() ** 2 / np.sum(shares**2) < min(CALIBRATION_ROWS, len(training) / 2))
 
 
 def _by_e4(ensemble: Ensemble, kappas: Matrix) -> LeftOut:

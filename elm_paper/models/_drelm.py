@@ -15,7 +15,13 @@ from ..equations._design import Design
 from ..equations._hidden import check_choice
 from ..equations._solvers import SOLVERS, Ensemble
 from ._base import Classifier, Model, Regressor
-from ._diversity_search import AUTOMATIC_KAPPAS, METHODS, calibration_errors, left_out_errors
+from ._diversity_search import (
+    AUTOMATIC_KAPPAS,
+    METHODS,
+    calibration_errors,
+    holdout_is_thin,
+    left_out_errors,
+)
 from ._elm import ELMClassifier, ELMRegressor
 from ._layer import Layer, Recipe
 from ._options import (
@@ -164,9 +170,11 @@ class _DRELM(Model):
             )
             best = int(np.argmin(errors))
         self.diversity_ = float(kappas[best])
-        if isinstance(self, Classifier):
-            if len(kappas) == 1:
-                left_out = calibration_errors(ensemble, self.diversity_, seed)
+        if not isinstance(self, Classifier):
+            return
+        if len(kappas) == 1 or (left_out.method == "holdout" and holdout_is_thin(training)):
+            self._calibrate(*calibration_errors(training, ensemble, self.diversity_, seed))
+        else:
             self._calibrate(training.take(left_out.rows), left_out.residuals[best])
 
     def _member(

@@ -17,7 +17,7 @@ from ._options import Choice, Seed, refuse_if_too_large
 from ._recipe_search import choose_recipe
 from ._search import Search
 from ._settings import Settings
-from ._training import Training, sample_rows
+from ._training import Training
 
 _CACHED_ENTRIES = 5e7  # a search keeps an H up to this size between its passes
 
@@ -96,13 +96,13 @@ class _ELM(Model):
     ) -> Matrix:
         if not isinstance(self, Classifier):
             return solve_ridge(design, alpha)
-        rows = sample_rows(design.n, CALIBRATION_ROWS, settings.seed)
+        rows, sample = training.sample(CALIBRATION_ROWS, settings.seed)
         if design.width > design.n or design.needs_svd(alpha):
             B, residuals = solve_ridge(design, alpha), left_out_residuals(design, alpha, rows)
         else:  # one factor serves both
             fits = NestedFits(design, np.array([design.width]), alpha)
             B, residuals = fits.coefficients(), factored_residuals(fits, rows)
-        self._calibrate(training.take(rows), residuals / design.root_weights[rows])
+        self._calibrate(sample, residuals / design.root_weights[rows])
         return B
 
     def _hold(self, recipe: Recipe, layer: Layer, design: Design, alpha: float, B: Matrix) -> None:

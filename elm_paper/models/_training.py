@@ -35,7 +35,25 @@ class Training:
         return Training(self.X[rows], self.Y[rows], weights)
 
     def at_most(self, count: int, seed: int) -> "Training":
-        return self if len(self) <= count else self.take(sample_rows(len(self), count, seed))
+        return self if len(self) <= count else self.sample(count, seed)[1]
+
+    def sample(self, count: int, seed: int) -> tuple[Matrix, "Training"]:
+        """The positions of at most `count` rows, and those rows, weighted to stand for them all.
+
+        Priority sampling (Duffield, Lund and Thorup 2007) keeps the few heavy rows of a rare class,
+        which a uniform sample would leave to chance.
+        """
+        n = len(self)
+        if self.weights is None or n <= count:
+            rows = sample_rows(n, count, seed)
+            return rows, self.take(rows)
+        priorities = self.weights * n / (1 + np.argsort(_shuffled(n, seed)))
+        order = np.argsort(-priorities, kind="stable")
+        rows = np.sort(order[:count])
+        weights = np.maximum(self.weights[rows], priorities[order[count]])
+        return rows, replace(
+            self.take(rows), weights=weights / weights.mean() * self.weights.mean()
+        )
 
     def merged(self) -> "Training":
         """Each set of identical rows as one row with their total weight.
@@ -80,8 +98,12 @@ class Training:
 
 
 def sample_rows(n: int, count: int, seed: int) -> Matrix:
-    """At most `count` of n rows, in order, from a stream apart from the hidden layer's."""
-    return np.sort(np.random.RandomState([seed, 1]).permutation(n)[:count])
+    """At most `count` of n rows, in order."""
+    return np.sort(_shuffled(n, seed)[:count])
+
+
+def _shuffled(n: int, seed: int) -> Matrix:
+    return np.random.RandomState([seed, 1]).permutation(n)  # a stream apart from the layer's
 
 
 def _row_keys(A: Any, first_column: int) -> Matrix:

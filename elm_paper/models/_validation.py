@@ -109,7 +109,11 @@ class Validation:
 
     def _metric(self, combined: Matrix, weights: Matrix) -> float:
         if self._fast is None:
-            value = self._by_scorer(combined, weights)
+            try:
+                value = self._by_scorer(combined, weights)
+            except ValueError as error:
+                self._refuse_absent_classes(weights, error)
+                raise
         elif self.classes is None:
             value = self._fast(self._truth, combined, weights / weights.sum())
         else:
@@ -119,8 +123,18 @@ class Validation:
                 hits, *(np.bincount(v, weights, c) for v in (self._truth, predicted))
             )
         if not np.isfinite(value):
+            self._refuse_absent_classes(weights, f"it gives {value}")
             raise ValueError(f"scoring={self.scoring!r} gives {value} on the validation rows")
         return float(value)
+
+    def _refuse_absent_classes(self, weights: Matrix, failure: object) -> None:
+        if self.classes is not None:
+            absent = self.classes[np.bincount(self._truth, weights, len(self.classes)) == 0]
+            if absent.size:
+                raise ValueError(
+                    f"the validation rows have none of the classes {absent.tolist()}; validate on "
+                    f"every class, or use another scoring than {self.scoring!r} ({failure})"
+                )
 
     def _by_scorer(self, combined: Matrix, weights: Matrix) -> float:
         def score(rows: Matrix, **options: Matrix) -> float:
