@@ -29,6 +29,7 @@ from elm_paper.analysis import SavedModel, _models, compare, load_model, read_pr
 from elm_paper.analysis._comparison import _split, _variants
 from elm_paper.analysis._folder import MANIFEST, replace_report
 from elm_paper.cli import main
+from elm_paper.report import Report
 from elm_paper.report._style import allow_text
 
 COMMAND = [sys.executable, "-c", "import elm_paper.cli as cli; raise SystemExit(cli._script())"]
@@ -411,3 +412,52 @@ def test_linear_model_does_not_depend_on_rounding(problem):
         for nudge in (1, 1 + 1e-12)
     )
     assert_allclose(first, second, atol=1e-4)
+
+
+def test_saved_model_takes_true_and_false_as_pandas_reads_them(tmp_path):
+    frame = pd.DataFrame({"x": np.arange(40) % 7 / 3, "flag": np.arange(40) % 2 == 0})
+    path = saved(frame.assign(y=100.5 * frame.flag + frame.x), tmp_path / "flags.csv")
+    model = SavedModel.fit(read_problem(path, task="regression"), _models.LINEAR)
+    for given in (frame, frame.astype({"flag": str})):
+        assert_allclose(model.predict(given), model.predict(model.read(path).X))
+    assert frame.flag.dtype == bool
+
+
+def test_near_copies_and_dropped_columns_are_named(tmp_path):
+    random = np.random.RandomState(0)
+    kg = random.normal(70, 10, 200)
+    frame = pd.DataFrame({"lb": (2.2046 * kg).round(), "waist": kg + random.normal(0, 5, 200)})
+    path = saved(frame.assign(secret=1, kg=kg), tmp_path / "weights.csv")
+    problem = read_problem(path, drop=["secret"])
+    (warning,) = problem.warnings
+    assert "lb" in warning and "nearly a copy" in warning
+    assert any("secret" in line for line in problem.assumptions)
+
+    label = np.where(kg > 70, "heavy", "light")
+    frame = frame[["waist"]].assign(twin=label, label=label)
+    frame.loc[0, "twin"] = "light" if label[0] == "heavy" else "heavy"
+    (warning,) = read_problem(saved(frame, path)).warnings
+    assert "twin" in warning and "nearly a copy" in warning
+
+
+def test_percent_signs_that_training_lacked_are_reported(tmp_path):
+    frame = pd.DataFrame({"age": np.arange(40) % 9 + 40, "y": ["a", "b"] * 20})
+    new = saved(pd.DataFrame({"age": ["48%", "50%"], "y": "a"}), tmp_path / "new.csv")
+    problem = read_problem(saved(frame, tmp_path / "ages.csv"), predict=new)
+    assert any("no percent signs in training" in warning for warning in problem.warnings)
+
+
+def test_fonts_that_matplotlib_has_not_cached_are_found(monkeypatch):
+    fonts = mpl.font_manager.fontManager
+    serif = [f.fname for f in fonts.ttflist if Path(f.fname).name == "STIXGeneral.ttf"]
+    monkeypatch.setattr(fonts, "ttflist", [f for f in fonts.ttflist if f.name == "DejaVu Sans"])
+    monkeypatch.setattr(mpl.font_manager, "findSystemFonts", lambda: serif)
+    with mpl.rc_context():
+        assert allow_text("\N{MATHEMATICAL SCRIPT CAPITAL A}") == ""
+
+
+def test_long_labels_stay_distinct(capsys):
+    names = [f"Moscow region, the {side} district, centre" for side in ("north", "south")]
+    with mpl.rc_context():
+        assert len(set(Report.__new__(Report).labels(names))) == 2
+    assert names[1] in capsys.readouterr().out

@@ -74,9 +74,12 @@ class Comparison:
         if best == CONSTANT:
             return [f"Use none of these models: a constant guess has {score}."]
         if CONSTANT in close:
+            few_splits = len(self.scores) < 5
             return [
                 f"Rely on none of these models yet. {_named(best, True)} has {score}, but is not "
                 f"clearly ahead of a constant guess, at {means[CONSTANT]}."
+                + few_splits
+                * " So few splits give wide intervals: raise --repeats."
             ]
         doubt = close and f"It is not clearly ahead of {_either(close)}, so the order could change."
         return [

@@ -84,7 +84,12 @@ class Report:
         """A user's words as one-line plot labels. From here on, figures take `$` literally."""
         lines = ["".join(c if c.isprintable() else " " for c in str(text)) for text in texts]
         half = longest // 2
-        lines = [t if len(t) <= longest else f"{t[:half]}…{t[1 - half :]}" for t in lines]
+        short = [t if len(t) <= longest else f"{t[:half]}…{t[1 - half :]}" for t in lines]
+        if len(set(short)) < len(set(lines)):  # shortening made two of them alike
+            key = [f"{number}: {line}" for number, line in enumerate(lines, 1)]
+            self.text([f"The figure numbers its labels. {'; '.join(key)}."])
+            short = [f"{number}: {line}" for number, line in enumerate(short, 1)]
+        lines = short
         if lacking := allow_text("".join(lines)):
             self.text([f"No installed font has {lacking}, so the figures show boxes instead."])
         return lines

@@ -10,6 +10,7 @@ import pandas as pd
 from .base import fold, listing, option, quote
 
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|index|key|no|nr|row)\.?$)|[a-z]I[dD]$|^[#№]$")
+_COPY, _NEAR_COPY = 1 - 2e-6, 0.98  # the share of the target that one column explains
 _TOTAL = re.compile(r"(?:grand)?(?:totals?|sum|mean|average|итого|всего|合计|总计):?")
 
 
@@ -51,15 +52,28 @@ def check_features(X: pd.DataFrame, y: pd.Series) -> Iterator[str]:
             yield f"{quote(name)} looks like an identifier, of no use for new rows; {remedy}."
         if known.mean() < 0.5:
             continue
-        copied = len(distinct) == len(labels) <= len(values) / 2  # perhaps the classes, renamed
-        copied = copied and len(np.unique(codes * len(labels) + classes[known])) == len(labels)
-        if not copied and values.dtype.kind == "f" and y.dtype.kind in "if":
+        likeness = 0.0
+        if len(distinct) == len(labels) <= len(values) / 2:  # perhaps the classes, renamed
+            likeness = _agreement(codes, classes[known])
+        if values.dtype.kind == "f" and y.dtype.kind in "if":
             with np.errstate(all="ignore"):
-                copied = abs(np.corrcoef(values, y.to_numpy()[known])[0, 1]) > 1 - 1e-6
-        if copied:
+                likeness = np.fmax(likeness, np.corrcoef(values, y.to_numpy()[known])[0, 1] ** 2)
+        if likeness > _COPY:
             yield f"{quote(name)} is a copy of the target, so scores will mislead; {remedy}."
+        elif likeness > _NEAR_COPY:
+            yield (
+                f"{quote(name)} is nearly a copy of the target. If it is derived from it, scores "
+                f"will mislead; {remedy}."
+            )
     if constants:
         yield f"Every row has the same value in {listing(constants)}."
+
+
+def _agreement(codes: np.ndarray, classes: np.ndarray) -> float:
+    """Goodman and Kruskal's λ: the share of a constant guess's errors that `codes` removes."""
+    right = pd.DataFrame({"code": codes, "class": classes}).value_counts().groupby("code").max()
+    guessed = np.bincount(classes).max()
+    return (right.sum() - guessed) / max(len(classes) - guessed, 1)
 
 
 def _is_identifier(name: str, values: np.ndarray, distinct: int) -> bool:

@@ -182,6 +182,11 @@ class Column:
                 f"{quote(self.name)} had percent signs in training and has none here, so 0.5 "
                 "means 50%."
             )
+        if not form.percent and "%" in joined and self.reading.expected:
+            self.reading.warnings.append(
+                f"{quote(self.name)} had no percent signs in training and has them here, so 50% "
+                "means 0.5."
+            )
         if not any(unit in joined for unit in UNITS):
             return
         examples: dict[str, int] = {}

@@ -107,6 +107,9 @@ def read_table(
             f"has more, set {option('separator')}."
         )
     dropped = [find_column(name, names, reading) for name in as_list(drop)]
+    if dropped:
+        left_out = listing(dropped, len(dropped))
+        reading.assumptions.append(f"Left out, as {option('drop')} asks: {left_out}.")
     used = [name for name in names if name not in dropped and name not in padding]
     target = _choose_target(target, names, used, grid, reading)
     features = [name for name in used if name != target]
