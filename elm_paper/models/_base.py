@@ -103,9 +103,7 @@ class Regressor(RegressorMixin, Model):
         if (size := abs(y).max()) > 1e100:
             raise ValueError("y holds values above 1e100, whose squares overflow; rescale it")
         if 0 < size < 1e-100:
-            raise ValueError(
-                "y's values are all below 1e-100, so their squares vanish; rescale it"
-            )
+            raise ValueError("y's values are all below 1e-100, so their squares vanish; rescale it")
         self._flat = y.ndim == 1
         return y.reshape(len(y), -1), weights
 
