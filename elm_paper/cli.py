@@ -117,11 +117,15 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
     add("--predict-with", metavar="NAME=VALUE", help="options for NEW_FILE alone", **several)
 
 
+def _check_jobs(jobs: int | None) -> None:
+    if jobs == 0:
+        raise ValueError("--jobs must be a number of processes, or -1 for one a core; got 0")
+
+
 def _analyze(arguments: argparse.Namespace) -> int:
     from .analysis._command import analyze
 
-    if arguments.jobs == 0:
-        raise ValueError("--jobs must be a number of processes, or -1 for one a core; got 0")
+    _check_jobs(arguments.jobs)
     own = ("command", "run", "out", "check")
     given = {k: v for k, v in vars(arguments).items() if v is not None and k not in own}
     analyze(given, arguments.out, arguments.check)
@@ -131,8 +135,7 @@ def _analyze(arguments: argparse.Namespace) -> int:
 def _reproduce(arguments: argparse.Namespace) -> int:
     from .runner import reproduce
 
-    if arguments.jobs == 0:
-        raise ValueError("--jobs must be a number of processes, or -1 for one a core; got 0")
+    _check_jobs(arguments.jobs)
     matched = reproduce(
         arguments.notebooks,
         arguments.out,

@@ -13,7 +13,9 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from ..datasets._tables.base import count
-from ..equations import one_against_rest, solve_joint
+from ..equations import solve_joint
+from ..models._base import class_targets
+from ..models._options import member_seeds
 from ..models._validation import winners
 from ..study import Interval, interval
 from . import _models
@@ -75,11 +77,10 @@ class Comparison:
             return [f"Use none of these models: a constant guess has {score}."]
         if CONSTANT in close:
             few_splits = len(self.scores) < 5
+            advice = " So few splits give wide intervals: raise --repeats." if few_splits else ""
             return [
                 f"Rely on none of these models yet. {_named(best, True)} has {score}, but is not "
-                f"clearly ahead of a constant guess, at {means[CONSTANT]}."
-                + few_splits
-                * " So few splits give wide intervals: raise --repeats."
+                f"clearly ahead of a constant guess, at {means[CONSTANT]}.{advice}"
             ]
         doubt = close and f"It is not clearly ahead of {_either(close)}, so the order could change."
         return [
@@ -127,7 +128,7 @@ def compare(
 ) -> Comparison:
     """Score every model on `repeats` random splits. The numbers do not depend on `jobs`."""
     X, y = problem.table.X, problem.y
-    seeds = np.random.RandomState(seed).randint(2**31 - 1, size=repeats).tolist()
+    seeds = member_seeds(seed, repeats)
     splits = [_split(y, own) for own in seeds]
     work = [
         (X.iloc[train], y[train], X.iloc[test], y[test], problem.metric, own)
@@ -233,8 +234,10 @@ def _variants(
         clone(one).set_params(random_state=one.random_state + 1).fit(X, y, weights)
         for one in own[: max(_SIZES) - len(own)]
     ]
-    Y = y[:, None] if numbers else one_against_rest(np.searchsorted(drelm.classes_, y))
-    Y = Y[:, 1:] if Y.shape[1] == 2 else Y
+    if numbers:
+        Y = y[:, None]
+    else:
+        Y = class_targets(np.searchsorted(drelm.classes_, y), len(drelm.classes_))
     # Weighted centring stands in for the intercept.
     roots, middle = np.sqrt(weights)[:, None], np.average(Y, axis=0, weights=weights)
     Hs, tests = [], []

@@ -167,7 +167,7 @@ class Design:
 
     def inverse_root(self, alpha: float, gram_weight: float = 1.0) -> Matrix:
         """P, with PPᵀ the inverse of gram_weight·HᵀH + αI on the row space of H."""
-        if self.width > _WIDE * self.n or self.is_tiny(alpha / max(abs(gram_weight), 1e-300)):
+        if self.needs_svd(alpha / max(abs(gram_weight), 1e-300)):
             curvature = gram_weight * self.spectrum.s**2 + alpha
             if (curvature <= 0).any():
                 raise np.linalg.LinAlgError("the matrix is not positive definite")

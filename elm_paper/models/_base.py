@@ -23,6 +23,10 @@ _FORMAT = 1  # of a pickled estimator
 class Model(BaseEstimator):
     """A subclass gives `_fit` and `_scores`; Classifier or Regressor gives `_targets`."""
 
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store `__init__`'s arguments. scikit-learn needs each class to spell out its own."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to X (n, d), dense or sparse. A fit that fails leaves the estimator as it was."""
         return self._fit_or_restore(X, y, sample_weight)
@@ -139,8 +143,7 @@ class Classifier(ClassifierMixin, Model):
                 "a classifier needs two classes of positive weight, but y has only one class: "
                 f"{self.classes_[present].tolist()}"
             )
-        Y = one_against_rest(codes)
-        return (Y[:, 1:] if Y.shape[1] == 2 else Y), weights
+        return class_targets(codes, len(self.classes_)), weights
 
     def _class_weights(self, y: Matrix, totals: Matrix) -> Matrix:
         if self.class_weight is None:
@@ -191,6 +194,11 @@ class Classifier(ClassifierMixin, Model):
         """The most probable class; of equals, the first in `classes_`."""
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
+
+
+def class_targets(codes: Matrix, count: int) -> Matrix:
+    """±1 targets for classes numbered from 0. Two classes share one column."""
+    return one_against_rest(codes, np.arange(1 if count == 2 else 0, count))
 
 
 def by_class(scores: Matrix) -> Matrix:

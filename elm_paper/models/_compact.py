@@ -9,10 +9,10 @@ import numpy as np
 from scipy import special
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from ..equations import ACTIVATIONS, one_against_rest
+from ..equations import ACTIVATIONS
 from ..equations._blas import Matrix, threads_for
 from ..equations._hidden import check_choice
-from ._base import Classifier, Model, Regressor, _checked_weights, by_class
+from ._base import Classifier, Model, Regressor, _checked_weights, by_class, class_targets
 from ._elm import ELMClassifier, ELMRegressor
 from ._layer import Recipe
 from ._options import (
@@ -133,7 +133,7 @@ class _CompactEnsemble(Model):
             y = column_or_1d(y)
             codes, count = class_codes(y, self.classes_, "y_val"), len(self.classes_)
             weights = weights * self._class_weights(y, np.bincount(codes, weights, count))[codes]
-            return Training(X, one_against_rest(codes, np.arange(count))[:, -c:], weights)
+            return Training(X, class_targets(codes, count), weights)
         Y = np.asarray(y, dtype=float).reshape(X.shape[0], -1)
         if Y.shape[1] != c or not np.isfinite(Y).all():
             raise ValueError(f"y_val must hold finite numbers in {c} column(s), as y does")
@@ -236,7 +236,7 @@ class CompactEnsembleClassifier(Classifier, _CompactEnsemble):
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+        self._keep_parameters(locals())
 
 
 class CompactEnsembleRegressor(Regressor, _CompactEnsemble):
@@ -266,4 +266,4 @@ class CompactEnsembleRegressor(Regressor, _CompactEnsemble):
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+        self._keep_parameters(locals())

@@ -10,7 +10,7 @@ from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
 from ..equations import DISTRIBUTIONS
-from ..equations._blas import Matrix, threads_for
+from ..equations._blas import Matrix
 from ..equations._design import Design
 from ..equations._hidden import check_choice
 from ..equations._solvers import SOLVERS, Ensemble
@@ -23,7 +23,7 @@ from ._diversity_search import (
     left_out_errors,
 )
 from ._elm import ELMClassifier, ELMRegressor
-from ._layer import Layer, Recipe
+from ._layer import Layer, Recipe, entries_needed
 from ._options import (
     COUNT,
     POSITIVE,
@@ -69,35 +69,16 @@ class _DRELM(Model):
         verbose: bool = False,
         random_state: Seed = None,
     ) -> None:
-        self.n_estimators = n_estimators
-        self.diversity = diversity
-        self.diversity_search = diversity_search
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.n_hidden = n_hidden
-        self.alpha = alpha
-        self.scale = scale
-        self.activation = activation
-        self.distribution = distribution
-        self.column_weights = column_weights
-        self.standardize = standardize
-        self.fit_intercept = fit_intercept
-        self.merge_duplicates = merge_duplicates
-        self.prune = prune
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
+        self._keep_parameters(locals())
 
     def _fit(self, training: Training) -> None:
         kappas, distributions = self._checked_options()
         training = training.merged() if self.merge_duplicates else training
         settings = Settings.of(self, training)
-        n, widest = len(training), settings.widest
-        keep = float(n) * widest * self.n_estimators <= _CACHED_ENTRIES
+        keep = float(len(training)) * settings.widest * self.n_estimators <= _CACHED_ENTRIES
         self._check_memory(training, settings, kappas, keep)
         draws = list(zip(member_seeds(settings.seed, self.n_estimators), cycle(distributions)))
-        with threads_for(float(n) * widest * min(n, widest)):
+        with settings.threads(training):
             recipe, settings = choose_recipe(training, settings, distributions[0])
             self.scale_, self.activation_ = float(recipe.scale), recipe.activation
             self.column_weights_ = np.full(self.n_features_in_, recipe.column_weights)
@@ -133,7 +114,7 @@ class _DRELM(Model):
         self, training: Training, settings: Settings, kappas: Matrix, keep: bool
     ) -> None:
         n, M, L = len(training), self.n_estimators, float(settings.widest)
-        entries = settings.entries_needed(training) * min(M, effective_n_jobs(self.n_jobs))
+        entries = entries_needed(training, settings.widest) * min(M, effective_n_jobs(self.n_jobs))
         entries += M * L * (2 * min(L, 4 * n) + training.X.shape[1] + n * (keep or n <= L))
         iterates = self.solver in ("cg", "alternating") and len(kappas) == 1
         if kappas.any() and M > 1 and not iterates:
@@ -211,8 +192,8 @@ class _DRELM(Model):
 def _prepared(
     layer: Layer, training: Training, settings: Settings, keep: bool
 ) -> tuple[Design, Search | None]:
-    n, widest, found = len(training), settings.widest, None
-    with threads_for(float(n) * widest * min(n, widest)):
+    found = None
+    with settings.threads(training):
         if settings.fixes_width_and_ridge:
             design = layer.design(training, settings.intercept, keep)
             design.is_tiny(settings.only_ridge)  # builds the Gram matrix here, in the worker
@@ -282,5 +263,4 @@ class DRELMClassifier(Classifier, _DRELM):
         verbose: bool = False,
         random_state: Seed = None,
     ) -> None:
-        _DRELM.__init__(**{k: value for k, value in locals().items() if k != "class_weight"})
-        self.class_weight = class_weight
+        self._keep_parameters(locals())

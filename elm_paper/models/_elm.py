@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ..equations import DISTRIBUTIONS
-from ..equations._blas import Matrix, matmul, threads_for
+from ..equations._blas import Matrix, matmul
 from ..equations._design import Design
 from ..equations._hidden import check_choice
 from ..equations._leave_one_out import NestedFits, factored_residuals, left_out_residuals
 from ..equations._ridge import solve_ridge
 from ._base import CALIBRATION_ROWS, Classifier, Model, Regressor
-from ._layer import Layer, Recipe
+from ._layer import Layer, Recipe, entries_needed
 from ._options import Choice, Seed, refuse_if_too_large
 from ._recipe_search import choose_recipe
 from ._search import Search
@@ -38,25 +38,15 @@ class _ELM(Model):
         prune: bool = True,
         random_state: Seed = None,
     ) -> None:
-        self.n_hidden = n_hidden
-        self.alpha = alpha
-        self.scale = scale
-        self.activation = activation
-        self.distribution = distribution
-        self.column_weights = column_weights
-        self.standardize = standardize
-        self.fit_intercept = fit_intercept
-        self.merge_duplicates = merge_duplicates
-        self.prune = prune
-        self.random_state = random_state
+        self._keep_parameters(locals())
 
     def _fit(self, training: Training) -> None:
         check_choice("distribution", self.distribution, DISTRIBUTIONS)
         training = training.merged() if self.merge_duplicates else training
         settings = Settings.of(self, training)
         n, widest = len(training), settings.widest
-        refuse_if_too_large(settings.entries_needed(training), f"{widest:,} nodes on {n:,} rows")
-        with threads_for(float(n) * widest * min(n, widest)):
+        refuse_if_too_large(entries_needed(training, widest), f"{widest:,} nodes on {n:,} rows")
+        with settings.threads(training):
             if settings.scales is None:
                 recipe, settings = choose_recipe(training, settings, self.distribution)
                 recipes = [recipe]
@@ -185,5 +175,4 @@ class ELMClassifier(Classifier, _ELM):
         class_weight: Any = None,
         random_state: Seed = None,
     ) -> None:
-        _ELM.__init__(**{name: value for name, value in locals().items() if name != "class_weight"})
-        self.class_weight = class_weight
+        self._keep_parameters(locals())

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..equations import draw_layer, hidden_output
 from ..equations._blas import Matrix
-from ..equations._design import Design, Rows, Source
+from ..equations._design import BLOCK_ROWS, Design, Rows, Source
 from ._training import Training
 
 
@@ -72,3 +72,9 @@ class Recipe:
         W, b = draw_layer(len(self.gains), width, seed, distribution, self.scale)
         W = np.asfortranarray(W * (self.gains * self.column_weights)[:, None])
         return Layer(self.centre, W, b, self.activation)
+
+
+def entries_needed(training: Training, width: int) -> float:
+    """How many numbers one layer's fit holds at once, without a cache of H."""
+    (n, d), L = training.X.shape, float(width)
+    return 4 * L * (min(L, 4 * n) + d) + 3 * L * min(n, max(L, BLOCK_ROWS))

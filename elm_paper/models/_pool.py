@@ -14,7 +14,7 @@ from ..equations._blas import Matrix, matmul, threads_for
 from ..equations._design import BLOCK_ROWS, Design
 from ..equations._leave_one_out import left_out_residuals
 from ..equations._ridge import solve_ridge
-from ._layer import Layer, Recipe
+from ._layer import Layer, Recipe, entries_needed
 from ._options import member_seeds, refuse_if_too_large
 from ._training import Training
 
@@ -45,12 +45,16 @@ class Pool:
 
     def fit(self, m: int, training: Training) -> tuple[Recipe, Layer, Design, float, Matrix]:
         """Member m, in the parts that an ELM holds."""
+        with threads_for(0):  # one thread, so that round-off does not depend on n_jobs
+            recipe, layer, design, alpha = self._problem(m, training)
+            return recipe, layer, design, alpha, solve_ridge(design, alpha)
+
+    def _problem(self, m: int, training: Training) -> tuple[Recipe, Layer, Design, float]:
         width, alpha, scale, seed = (self.members[name].iloc[m] for name in self.members)
         recipe = replace(self.recipe, scale=scale)
         layer = recipe.draw(width, seed, "normal")
-        with threads_for(0):  # one thread, so that round-off does not depend on n_jobs
-            design = layer.design(training, True, len(training) * width <= _CACHED_ENTRIES)
-            return recipe, layer, design, alpha, solve_ridge(design, alpha)
+        design = layer.design(training, True, len(training) * width <= _CACHED_ENTRIES)
+        return recipe, layer, design, alpha
 
     def scores(self, training: Training, X: Matrix) -> Matrix:
         """(M, rows of X, c), from members fitted to `training`."""
@@ -62,8 +66,8 @@ class Pool:
 
     def _gathered(self, work: Any, training: Training, rows: Matrix) -> Matrix:
         shape = len(self.members), rows.shape[0], training.Y.shape[1]
-        (n, d), L = training.X.shape, float(self.members["n_hidden"].max())
-        each = 4 * L * (min(L, 4 * n) + d) + 3 * L * min(n, max(L, BLOCK_ROWS))
+        n, L = len(training), self.members["n_hidden"].max()
+        each = entries_needed(training, L)
         entries = np.prod(shape, dtype=float) + each * effective_n_jobs(self.n_jobs)
         refuse_if_too_large(entries, f"{shape[0]:,} members of {L:,.0f} nodes on {n:,} rows")
         jobs = (delayed(_one_thread)(work, m, training, rows) for m in range(shape[0]))
@@ -78,7 +82,7 @@ class Pool:
             yield matmul(layer(X[rows]), B) + design.intercept_of(B)
 
     def _left_out_scores_of(self, m: int, training: Training, rows: Matrix) -> Iterator[Matrix]:
-        _, _, design, alpha, _ = self.fit(m, training)
+        _, _, design, alpha = self._problem(m, training)
         if len(rows) == len(training):
             yield training.Y - left_out_residuals(design, alpha) / design.root_weights
             return

@@ -1,13 +1,14 @@
 """The options that an ELM and a DRELM member share, checked, and the fit of one layer."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..equations import ACTIVATIONS
-from ..equations._blas import Matrix
-from ..equations._design import BLOCK_ROWS, Design
+from ..equations._blas import Matrix, threads_for
+from ..equations._design import Design
 from ..equations._hidden import check_choice
 from ._layer import Layer, Recipe
 from ._options import COUNT, NOT_NEGATIVE, POSITIVE, candidates, check_flags, is_auto, seed_from
@@ -76,10 +77,10 @@ class Settings:
         found = search(design, self.widths, self.alphas, self.prune, self.seed)
         return design.narrowed(found.width), found
 
-    def entries_needed(self, training: Training) -> float:
-        """How many numbers one layer's fit holds at once, without a cache of H."""
-        (n, d), L = training.X.shape, float(self.widest)
-        return 4 * L * (min(L, 4 * n) + d) + 3 * L * min(n, max(L, BLOCK_ROWS))
+    def threads(self, training: Training) -> AbstractContextManager[None]:
+        """As many BLAS threads as the widest layer's Gram matrix is worth."""
+        n = len(training)
+        return threads_for(float(n) * self.widest * min(n, self.widest))
 
 
 def _checked_column_weights(value: Any, d: int) -> Matrix | float | None:

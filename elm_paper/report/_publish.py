@@ -89,10 +89,9 @@ class Report:
             key = [f"{number}: {line}" for number, line in enumerate(lines, 1)]
             self.text([f"The figure numbers its labels. {'; '.join(key)}."])
             short = [f"{number}: {line}" for number, line in enumerate(short, 1)]
-        lines = short
-        if lacking := allow_text("".join(lines)):
+        if lacking := allow_text("".join(short)):
             self.text([f"No installed font has {lacking}, so the figures show boxes instead."])
-        return lines
+        return short
 
     def figure(
         self,
