@@ -1,11 +1,12 @@
 """The papers' mathematics, as functions of plain arrays.
 
-Each docstring's first line names the equation: A1–A6 are stated in paper A, B1–B10 are our
+Each docstring's first line names the equation: A1–A6 are stated in paper A, B1–B11 are our
 reconstruction of paper B, and E1–E5 are extensions. There are n rows, c outputs and M members;
 H is (n, L), Y is (n, c) or (n,), and `alpha` is the ridge λ. As in the papers, no function
 here adds an intercept.
 """
 
+from ._cost import multiplications
 from ._decompositions import (
     ambiguity_decomposition,
     average,
@@ -15,7 +16,7 @@ from ._decompositions import (
     vote,
 )
 from ._hidden import ACTIVATIONS, DISTRIBUTIONS, draw_layer, hidden_output
-from ._joint import ensemble_press_residuals, solve_joint, sweeps
+from ._joint import ensemble_press_residuals, scores, solve_joint, sweeps
 from ._leave_one_out import press_by_svd, press_by_width, press_residuals
 from ._penalty import (
     gamma_bound,
@@ -41,6 +42,7 @@ __all__ = [
     "joint_matrix",
     "kappa_bound",
     "member_update",
+    "multiplications",
     "objective",
     "one_against_rest",
     "pairwise_diversity",
@@ -51,6 +53,7 @@ __all__ = [
     "ridge",
     "ridge_dual",
     "ridge_primal",
+    "scores",
     "solve_joint",
     "sweeps",
     "variance_of_average",

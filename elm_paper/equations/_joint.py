@@ -18,6 +18,11 @@ def _ensemble(Hs: Sequence[Matrix], Y: Matrix, alphas: Ridges, kappa: float) -> 
     return Ensemble([Design.of(H, Y) for H in Hs], member_ridges(alphas, len(Hs)))
 
 
+def scores(Hs: Sequence[Matrix], Bs: Sequence[Matrix]) -> Matrix:
+    """The members' scores F_m = H_m B_m, stacked as (M, n, c)."""
+    return np.array([H @ B for H, B in zip(Hs, Bs, strict=True)])
+
+
 def solve_joint(
     Hs: Sequence[Matrix],
     Y: Matrix,

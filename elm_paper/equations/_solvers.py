@@ -118,6 +118,8 @@ class Ensemble:
 
         def source(rows: Rows, width: int) -> Matrix:
             pairs = zip(self.members, roots, strict=True)
+            if kappa == 1:  # each P is a multiple of I
+                return np.hstack([member.rows(rows) * P[0, 0] for member, P in pairs])
             return np.hstack([matmul(member.rows(rows), P) for member, P in pairs])
 
         wide = Design(source, sum(P.shape[1] for P in roots), self.Y, keep=self.keep)

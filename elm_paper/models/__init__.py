@@ -1,7 +1,9 @@
-"""The scikit-learn estimators."""
+"""The scikit-learn estimators, and two of paper B's baselines."""
 
+from ._bp import TwoParameterBPClassifier
 from ._compact import CompactEnsembleClassifier, CompactEnsembleRegressor
 from ._drelm import DRELMClassifier, DRELMRegressor
+from ._drm import DRMClassifier
 from ._elm import ELMClassifier, ELMRegressor
 
 __all__ = [
@@ -9,6 +11,8 @@ __all__ = [
     "CompactEnsembleRegressor",
     "DRELMClassifier",
     "DRELMRegressor",
+    "DRMClassifier",
     "ELMClassifier",
     "ELMRegressor",
+    "TwoParameterBPClassifier",
 ]

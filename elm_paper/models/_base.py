@@ -196,6 +196,16 @@ class Classifier(ClassifierMixin, Model):
         return self.classes_[winners]
 
 
+class UnweightedClassifier(Classifier):
+    """Paper B's baselines, which take neither row weights nor class weights."""
+
+    class_weight = None
+
+    def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
+        """Fit to X (n, d), dense or sparse. A fit that fails leaves the estimator as it was."""
+        return self._fit_or_restore(X, y, None)
+
+
 def class_targets(codes: Matrix, count: int) -> Matrix:
     """±1 targets for classes numbered from 0. Two classes share one column."""
     return one_against_rest(codes, np.arange(1 if count == 2 else 0, count))

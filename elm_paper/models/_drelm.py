@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from ._diversity_search import (
 )
 from ._elm import ELMClassifier, ELMRegressor
 from ._layer import Layer, Recipe, entries_needed
+from ._memory import refuse_if_too_large
 from ._options import (
     COUNT,
     POSITIVE,
@@ -33,7 +34,6 @@ from ._options import (
     candidates,
     check_number,
     member_seeds,
-    refuse_if_too_large,
 )
 from ._recipe_search import choose_recipe
 from ._search import Search
@@ -43,6 +43,16 @@ from ._training import Training
 _CACHED_ENTRIES = 1.6e8  # the members' H are kept between passes up to this size together
 # On few columns, weights of ±1 give only a handful of different nodes.
 _CONTINUOUS = ("normal", "uniform", "laplace", "logistic")
+
+
+class _Found(NamedTuple):
+    training: Training
+    settings: Settings
+    recipe: Recipe
+    draws: list[tuple[int, str]]  # each member's seed and distribution
+    layers: list[Layer]
+    ensemble: Ensemble
+    searches: list[Search | None]
 
 
 class _DRELM(Model):
@@ -72,6 +82,16 @@ class _DRELM(Model):
         self._keep_parameters(locals())
 
     def _fit(self, training: Training) -> None:
+        found = self._search(training)
+        ensemble = found.ensemble
+        with found.settings.threads(found.training):
+            Bs, self.n_iter_ = ensemble.solve(self.diversity_, self.solver, self.tol, self.max_iter)
+        self._say(f"solved at diversity {self.diversity_:g} in {self.n_iter_} iterations")
+        parts = found.draws, found.layers, ensemble.members, ensemble.alphas, Bs, found.searches
+        self.estimators_ = [self._member(found.recipe, *own) for own in zip(*parts, strict=True)]
+
+    def _search(self, training: Training) -> _Found:
+        """Everything before the joint solve: the layers, each member's width and ridge, and κ."""
         kappas, distributions = self._checked_options()
         training = training.merged() if self.merge_duplicates else training
         settings = Settings.of(self, training)
@@ -79,21 +99,14 @@ class _DRELM(Model):
         self._check_memory(training, settings, kappas, keep)
         draws = list(zip(member_seeds(settings.seed, self.n_estimators), cycle(distributions)))
         with settings.threads(training):
-            recipe, settings = choose_recipe(training, settings, distributions[0])
+            recipe, chosen = choose_recipe(training, settings, distributions[0])
             self.scale_, self.activation_ = float(recipe.scale), recipe.activation
             self.column_weights_ = np.full(self.n_features_in_, recipe.column_weights)
             self._say(f"layers: {recipe.activation}, scale {recipe.scale:.3g}")
-            layers = [recipe.draw(settings.widest, *draw) for draw in draws]
-            ensemble, searches = self._members(training, settings, layers, keep)
-            self._choose_diversity(training, ensemble, kappas, settings.seed)
-            Bs, self.n_iter_ = ensemble.solve(self.diversity_, self.solver, self.tol, self.max_iter)
-            self._say(f"solved at diversity {self.diversity_:g} in {self.n_iter_} iterations")
-        self.estimators_ = [
-            self._member(recipe, *parts)
-            for parts in zip(
-                draws, layers, ensemble.members, ensemble.alphas, Bs, searches, strict=True
-            )
-        ]
+            layers = [recipe.draw(chosen.widest, *draw) for draw in draws]
+            ensemble, searches = self._members(training, chosen, layers, keep)
+            self._choose_diversity(training, ensemble, kappas, chosen.seed)
+        return _Found(training, settings, recipe, draws, layers, ensemble, searches)
 
     def _checked_options(self) -> tuple[Matrix, list[str]]:
         check_number("n_estimators", self.n_estimators, COUNT)

@@ -13,7 +13,8 @@ from ..equations._leave_one_out import NestedFits, factored_residuals, left_out_
 from ..equations._ridge import solve_ridge
 from ._base import CALIBRATION_ROWS, Classifier, Model, Regressor
 from ._layer import Layer, Recipe, entries_needed
-from ._options import Choice, Seed, refuse_if_too_large
+from ._memory import refuse_if_too_large
+from ._options import Choice, Seed
 from ._recipe_search import choose_recipe
 from ._search import Search
 from ._settings import Settings

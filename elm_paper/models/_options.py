@@ -1,13 +1,10 @@
-"""Checks of the estimators' options, and of the memory that they ask for."""
+"""Checks of the estimators' options."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from sklearn.utils import check_random_state
 
 from ..equations._blas import Matrix
@@ -64,18 +61,3 @@ def seed_from(random_state: Seed) -> int:
 def member_seeds(seed: int, count: int) -> list[int]:
     """Member m's seed does not depend on how many members follow it."""
     return np.random.RandomState(seed).randint(2**31 - 1, size=count, dtype=np.int64).tolist()
-
-
-def refuse_if_too_large(entries: float, request: str) -> None:
-    """Raise MemoryError now, if that many floating-point numbers will not fit later."""
-    needed = 8 * entries
-    if needed < 1e8:
-        return
-    available = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # a container's limit, where there is one
-        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    if needed > available:
-        raise MemoryError(
-            f"{request} would need about {needed / 1e9:,.1f} GB of memory, and "
-            f"{available / 1e9:,.1f} GB is available; ask for fewer nodes"
-        )

@@ -15,7 +15,8 @@ from ..equations._design import BLOCK_ROWS, Design
 from ..equations._leave_one_out import left_out_residuals
 from ..equations._ridge import solve_ridge
 from ._layer import Layer, Recipe, entries_needed
-from ._options import member_seeds, refuse_if_too_large
+from ._memory import refuse_if_too_large
+from ._options import member_seeds
 from ._training import Training
 
 _CACHED_ENTRIES = 1.5e7  # a member's H is kept between its passes up to this size

@@ -113,7 +113,8 @@ def _screen(design: Design, widths: Matrix, alphas: Matrix, seed: int) -> tuple[
     rows = np.flatnonzero(np.random.RandomState([seed, 2]).random_sample(design.n) < chance)
     sample, chance = (rows, design.rows(rows)), chance[rows]
     reference = _excess(*fitted(pilot)[0].row_errors(sample)) / chance
-    for k in np.argsort(abs(np.arange(len(alphas)) - pilot), kind="stable")[1:]:
+    # Plain ints, because the cache would not take NumPy's for the same keys.
+    for k in sorted(range(len(alphas)), key=lambda k: abs(k - pilot))[1:]:
         fits, training_error, round_off = fitted(k)
         excess = _excess(*fits.row_errors(sample)) / chance
         with np.errstate(all="ignore"):  # an estimate that is not finite leads to a full pass
