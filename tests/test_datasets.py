@@ -18,15 +18,6 @@ from elm_paper import datasets
 from elm_paper.cli import main
 from elm_paper.datasets import _catalogue, _load
 
-SHAPES = {
-    "austra": (690, 14, 2),
-    "ionosphere": (351, 34, 2),
-    "vehicle": (846, 18, 4),
-    "letter": (20000, 16, 26),
-    "magic": (19020, 10, 2),
-    "pendigits": (10992, 16, 10),
-    "optdigits": (5620, 64, 10),
-}
 ORIGINALS = {
     "austra": ["australian.dat"],
     "ionosphere": ["ionosphere.data"],
@@ -50,7 +41,7 @@ def downloads(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", datasets.BUNDLED)
 def test_bundled_set_has_its_shape_and_is_credited(name):
     data = datasets.load(name)
-    assert (*data.X.shape, len(np.unique(data.y))) == SHAPES[name]
+    assert (*data.X.shape, len(np.unique(data.y))) == datasets.SHAPES[name]
     page = (ROOT / "data" / "README.md").read_text(encoding="utf-8")
     assert data.checksum in page
     assert data.credit in page
@@ -66,7 +57,7 @@ def test_bundled_set_equals_the_reference_files(name, reference_files):
     theirs, ours = (np.lexsort(A.T) if name == "pendigits" else slice(None) for A in (X, data.X))
     np.testing.assert_array_equal(data.X[ours], X[theirs])
     pairs = set(zip(data.y[ours], labels.to_numpy()[theirs], strict=True))
-    assert len(pairs) == SHAPES[name][2]  # the labels correspond one to one
+    assert len(pairs) == datasets.SHAPES[name][2]  # the labels correspond one to one
 
 
 @pytest.mark.parametrize(
@@ -80,15 +71,11 @@ def test_nearest_neighbour_scores_what_uci_documents(name, train, accuracy):
     assert 100 * model.score(data.X[test], data.y[test]) == pytest.approx(accuracy, abs=0.035)
 
 
-@pytest.mark.parametrize(
-    ("name", "shape"),
-    [("diabetes", (768, 8)), ("pcmac", (1943, 3289)), ("onlinenews-excerpt", (9874, 58))],
-)
-def test_other_sets_load_from_a_named_folder(name, shape, reference_files, monkeypatch):
+@pytest.mark.parametrize("name", ["diabetes", "pcmac", "onlinenews-excerpt"])
+def test_other_sets_load_from_a_named_folder(name, reference_files, monkeypatch):
     monkeypatch.setenv("ELM_PAPER_DATA", str(reference_files))
     data = datasets.load(name)
-    assert data.X.shape == shape
-    assert len(np.unique(data.y)) == 2
+    assert (*data.X.shape, len(np.unique(data.y))) == datasets.SHAPES[name]
 
 
 def test_unknown_and_missing_sets_say_what_to_do():

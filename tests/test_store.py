@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -83,6 +84,17 @@ def test_the_file_does_not_depend_on_jobs(path, tmp_path):
 
     Store(tmp_path / "two.csv").complete(RUNS[::-1], same_work, jobs=2)
     assert (tmp_path / "two.csv").read_bytes() == path.read_bytes()
+
+
+def test_a_failure_replaces_a_stale_row_but_no_success(path):
+    first, second = Store(path).rows()[:2]
+    Store(path).add([{**first, "error": "no memory"}, {**second, "error": "no", "key": "new"}])
+    assert pd.read_csv(path)["error"].notna().tolist() == [False, True, *[False] * 4]
+
+
+def test_a_killed_worker_is_named_as_the_cause(tmp_path):
+    with pytest.raises(OSError, match="a worker was killed"):
+        Store(tmp_path / "runs.csv").complete(RUNS, lambda runs: os._exit(1), jobs=2)
 
 
 def test_other_files_are_refused(path):

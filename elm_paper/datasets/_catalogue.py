@@ -84,6 +84,20 @@ SOURCES = {
     ),
 }
 
+# Rows, feature columns and classes, known without the files.
+SHAPES = {
+    "austra": (690, 14, 2),
+    "diabetes": (768, 8, 2),
+    "ionosphere": (351, 34, 2),
+    "vehicle": (846, 18, 4),
+    "letter": (20000, 16, 26),
+    "magic": (19020, 10, 2),
+    "pendigits": (10992, 16, 10),
+    "optdigits": (5620, 64, 10),
+    "pcmac": (1943, 3289, 2),
+    "onlinenews-excerpt": (9874, 58, 2),
+    "onlinenews": (39644, 58, 2),
+}
 BUNDLED = tuple(name for name, source in SOURCES.items() if source.url is None)
 DOWNLOADS = tuple(name for name in SOURCES if name not in BUNDLED)
 

@@ -18,6 +18,7 @@ from .._paths import project_dir
 from ._catalogue import Source, source_of
 
 _POPULAR_SHARES = 1400  # the cut that the set's authors use
+LOADED: dict[str, str] = {}  # the checksum of each set that this process has read, for manifests
 
 
 class DataError(OSError):
@@ -42,6 +43,7 @@ def load(name: str) -> Dataset:
     features, labels = _parse(name, _verified_content(name, source))
     y = labels.to_numpy(dtype=int if pd.api.types.is_numeric_dtype(labels) else str, copy=True)
     X = np.array(features, dtype=float, order="C")
+    LOADED[name] = source.sha256
     return Dataset(name, X, y, tuple(features.columns), source.credit, source.sha256)
 
 

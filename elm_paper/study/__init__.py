@@ -1,18 +1,35 @@
-"""The experiments: their protocol, settings and statistics."""
+"""The experiments: their protocol, settings, stored runs and statistics."""
 
+from . import verdicts
+from ._benchmark import METHOD_LABELS, benchmark_results, check_benchmark, cited_results
+from ._cost import cost_results
+from ._members import members_results
 from ._preset import paper_preset
 from ._protocol import Split, split
+from ._refit import Refit
 from ._selection import selection_results, selection_trial
 from ._sensitivity import sensitivity
-from ._statistics import Interval, interval
+from ._statistics import Interval, Ranking, friedman, holm, interval, paired_differences
 
 __all__ = [
+    "METHOD_LABELS",
     "Interval",
+    "Ranking",
+    "Refit",
     "Split",
+    "benchmark_results",
+    "check_benchmark",
+    "cited_results",
+    "cost_results",
+    "friedman",
+    "holm",
     "interval",
+    "members_results",
+    "paired_differences",
     "paper_preset",
     "selection_results",
     "selection_trial",
     "sensitivity",
     "split",
+    "verdicts",
 ]

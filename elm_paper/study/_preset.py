@@ -4,7 +4,7 @@ from typing import Any
 
 from ..datasets._catalogue import source_of
 
-_SMALL = ("austra", "diabetes", "ionosphere", "vehicle")
+SMALL_SETS = ("austra", "diabetes", "ionosphere", "vehicle")
 _MEMBERS = 5
 
 
@@ -21,7 +21,7 @@ def paper_preset(dataset: str, random_state: int) -> dict[str, Any]:
     return {
         "n_estimators": _MEMBERS,
         "diversity": (*(_MEMBERS * 2.0**power for power in range(-7, -2)), 0.9, 0.97),
-        "diversity_search": "loo" if dataset in _SMALL else "holdout",
+        "diversity_search": "loo" if dataset in SMALL_SETS else "holdout",
         "solver": "auto",
         "tol": 1e-6,
         "max_iter": 1000,

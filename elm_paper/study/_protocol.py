@@ -8,6 +8,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from .. import datasets
+from .. import equations as eq
 
 TEST_SHARE = 1 / 3
 
@@ -17,6 +18,12 @@ class Split(NamedTuple):
     X_test: np.ndarray
     y_train: np.ndarray
     y_test: np.ndarray
+
+    def new_member(self, width: int, alpha: float, rng: np.random.Generator) -> np.ndarray:
+        """The test scores of a freshly drawn ELM, fitted to the training rows."""
+        layer = eq.draw_layer(self.X_train.shape[1], width, int(rng.integers(2**32)))
+        H, Y = eq.hidden_output(self.X_train, *layer), eq.one_against_rest(self.y_train)
+        return eq.hidden_output(self.X_test, *layer) @ eq.ridge(H, Y, alpha)
 
 
 def split(dataset: str, seed: int) -> Split:

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import train_test_split
 
 from .. import datasets, selection
-from .._paths import project_dir
 from ..equations._blas import threads_for
 from ..models import (
     CompactEnsembleClassifier,
@@ -23,10 +21,10 @@ from ..models import (
     ELMRegressor,
 )
 from ._protocol import TEST_SHARE, Split
+from ._refit import Experiment, Refit
 from ._store import Run, Store
 
 _REVISION = 1
-_FILE = "selection.csv"
 _SPLITS = 10
 _REGRESSION = "diabetes_regression"
 # The rows that a cut-down set keeps of each class.
@@ -96,20 +94,9 @@ _METHODS: dict[str, dict[str, Any]] = {
 }
 
 
-def selection_results(
-    recompute: bool = False, results_dir: Path | None = None, jobs: int = 1
-) -> pd.DataFrame:
-    """The selection experiment: a row for each data set, method and split.
-
-    By default these are the stored runs. `recompute` refits them from the raw data, on `jobs`
-    processes; with a `results_dir` it saves them there as they finish, and resumes.
-    """
-    runs = [run for name in _SETS for repeat in range(_SPLITS) for run in _runs(name, repeat)]
-    if not recompute:
-        return Store(project_dir("data") / "results" / _FILE).table(runs)
-    store = Store(None if results_dir is None else Path(results_dir) / _FILE)
-    store.complete(runs, _results, jobs, batch=lambda run: (run.dataset, run.repeat))
-    return store.table(runs)
+def selection_results(refit: Refit | None = None) -> pd.DataFrame:
+    """The selection experiment, a row for each data set, method and split: stored, or refitted."""
+    return SELECTION.results(refit)
 
 
 def selection_trial(dataset: str, repeat: int) -> pd.DataFrame:
@@ -234,3 +221,12 @@ class _Trial:
             "members": len(distinct),
             "nodes": nodes,
         }
+
+
+SELECTION = Experiment(
+    "selection",
+    "09_selection",
+    lambda: [run for name in _SETS for repeat in range(_SPLITS) for run in _runs(name, repeat)],
+    _results,
+    batch=lambda run: (run.dataset, run.repeat),
+)

@@ -57,7 +57,7 @@ def _one_split(dataset: str, points: pd.DataFrame, widths: list[int], seed: int)
             Hs = H_train[: point.members]
             ensemble = Ensemble(designs[: len(Hs)], np.full(len(Hs), ridge))
             Bs, _ = ensemble.solve(point.kappa, "auto", tol=1e-10, max_iter=1000)
-            F = np.array([H @ B for H, B in zip(H_test, Bs, strict=False)])
+            F = eq.scores(H_test[: len(Bs)], Bs)
             terms = eq.ambiguity_decomposition(F, Y_test)._asdict()
             row = {name: values.mean() / Y_test.shape[1] for name, values in terms.items()}
             row["accuracy"] = np.mean(first.classes_[eq.average(F).argmax(axis=1)] == y_test)

@@ -1,9 +1,10 @@
-"""Intervals for scores from repeated random splits."""
+"""Intervals and tests for scores from repeated random splits."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from ._protocol import TEST_SHARE
@@ -13,6 +14,11 @@ class Interval(NamedTuple):
     mean: float
     low: float
     high: float
+
+    @property
+    def margin(self) -> float:
+        """Half of the interval's length."""
+        return self.high - self.mean
 
     @property
     def clear(self) -> bool:
@@ -36,3 +42,58 @@ def interval(values: Sequence[float] | np.ndarray, test_share: float = TEST_SHAR
     variance = values.var(ddof=1) * (1 / count + test_share / (1 - test_share))
     half = float(stats.t.ppf(0.975, count - 1) * np.sqrt(variance))
     return Interval(mean, mean - half, mean + half)
+
+
+def paired_differences(scores: pd.DataFrame, method: str) -> pd.DataFrame:
+    """`method` minus each other column of `scores`, which has a row a split.
+
+    A row for each other method: the `mean`, its interval, the corrected resampled t-test's
+    two-sided `p`, and `p_holm`, adjusted for all these comparisons. Failed splits are left out.
+    """
+    rows = {}
+    for other in scores.columns.drop(method):
+        gains = (scores[method] - scores[other]).dropna()
+        found = interval(gains) if len(gains) else Interval(np.nan, np.nan, np.nan)
+        rows[other] = {**found._asdict(), "p": _p_value(found, len(gains) - 1)}
+    table = pd.DataFrame(rows).T
+    return table.assign(p_holm=holm(table["p"].to_numpy()))
+
+
+def _p_value(found: Interval, freedom: int) -> float:
+    error = found.margin / stats.t.ppf(0.975, freedom)
+    if error == 0:  # the same difference on every split
+        return float(found.mean == 0)
+    return float(2 * stats.t.sf(abs(found.mean) / error, freedom))
+
+
+def holm(p: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Holm's adjusted p-values, which bound the chance of any false finding among them."""
+    p = np.asarray(p, dtype=float)
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+class Ranking(NamedTuple):
+    ranks: pd.Series  # each method's mean rank, best first; 1 is best
+    statistic: float
+    p: float
+    critical_difference: float
+
+
+def friedman(scores: pd.DataFrame) -> Ranking:
+    """Friedman's test on `scores`, a row a data set and a column a method; higher is better.
+
+    Two mean ranks differ at the 5% level, by Nemenyi's test, if they are further apart than the
+    critical difference.
+    """
+    sets, methods = scores.shape
+    if sets < 2 or methods < 3 or scores.isna().any(axis=None):
+        raise ValueError("Friedman's test needs three methods and two data sets, with no gaps")
+    scores = scores.round(10)  # equal means stay tied, whatever the order of their sums
+    test = stats.friedmanchisquare(*scores.to_numpy().T)
+    reach = stats.studentized_range.ppf(0.95, methods, np.inf) / np.sqrt(2)
+    ranks = scores.rank(axis=1, ascending=False).mean().sort_values(kind="stable")
+    difference = reach * np.sqrt(methods * (methods + 1) / (6 * sets))
+    return Ranking(ranks, float(test.statistic), float(test.pvalue), float(difference))

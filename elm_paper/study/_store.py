@@ -1,9 +1,10 @@
 """Stored runs of slow experiments: one CSV row a run, reused only while its key holds."""
 
 import hashlib
+import io
 import json
-import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,12 +12,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 from joblib import Parallel, delayed
+
+from .._write import write_whole
 
 FORMAT = 1
 _NAMES = ["dataset", "method", "repeat"]
 
 Results = Mapping[str, Any]
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -48,19 +53,28 @@ def _plain(value: Any) -> Any:
 
 
 class Store:
-    """The runs in one CSV file, or only in memory if `path` is None. It has one writer at a time.
+    """The runs in one CSV file, or only in memory if `path` is None.
 
-    The columns are dataset, method, repeat, the results, key and format.
+    The columns are dataset, method, repeat, the results, key and format. A run that failed has
+    its cause in a column `error`. Several processes may write to one file at once.
     """
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
-        rows = _read(path) if path is not None and path.exists() else []
-        self._rows = {tuple(row[name] for name in _NAMES): row for row in rows}
+        self._rows: dict[tuple, Row] = {}
+        self._reload()
+
+    def row(self, run: Run) -> Row | None:
+        """The run's row, unless it has none or one with another key."""
+        row = self._rows.get(run.name)
+        return row if row is not None and row["key"] == run.key else None
 
     def missing(self, runs: Sequence[Run]) -> list[Run]:
-        """The runs that have no row, or a row with another key."""
-        return [run for run in runs if self._rows.get(run.name, {}).get("key") != run.key]
+        return [run for run in runs if self.row(run) is None]
+
+    def to_do(self, runs: Sequence[Run]) -> list[Run]:
+        """The missing runs, and those that failed."""
+        return [run for run in runs if (row := self.row(run)) is None or failed(row)]
 
     def table(self, runs: Sequence[Run]) -> pd.DataFrame:
         """The results of these runs, in their order."""
@@ -77,45 +91,78 @@ class Store:
         work: Callable[[list[Run]], Sequence[Results]],
         jobs: int = 1,
         batch: Callable[[Run], Hashable] = lambda run: run.name,
+        on_saved: Callable[[list[Row]], None] = lambda rows: None,
     ) -> None:
-        """Do the missing runs, saving as they finish. `work` gets those of one `batch` together."""
+        """Do what is to do, saving as it finishes. `work` gets the runs of one `batch` together."""
         batches: dict[Hashable, list[Run]] = {}
-        for run in self.missing(runs):
+        for run in self.to_do(runs):
             batches.setdefault(batch(run), []).append(run)
-        tasks = (delayed(_rows_of)(work, together) for together in batches.values())
-        for rows in Parallel(jobs, return_as="generator_unordered", batch_size=1)(tasks):
-            self._rows.update(rows)
-            self._save()
+        # Checked again as each is handed out, because another process may have done it since.
+        still = (left for together in batches.values() if (left := self.to_do(together)))
+        parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1)
+        try:
+            for rows in parallel(delayed(_rows_of)(work, together) for together in still):
+                self.add(rows)
+                on_saved(rows)
+        except BrokenExecutor as error:
+            raise OSError(
+                "a worker was killed, perhaps for want of memory. The finished runs are saved: "
+                "run the same command again, with fewer --jobs if it recurs"
+            ) from error
 
-    def _save(self) -> None:
+    def add(self, rows: Iterable[Row]) -> None:
+        """Save `rows` in place of any of the same names, and keep all others."""
         if self.path is None:
+            self._merge(rows)
             return
-        table = pd.DataFrame([self._rows[name] for name in sorted(self._rows)])
-        table = table[[*table.columns.drop(["key", "format"]), "key", "format"]]
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        # Written aside and renamed, so that a killed run leaves no half row.
-        aside = self.path.with_name(f".{self.path.name}.part")
-        with aside.open("w", encoding="utf-8", newline="") as file:
-            table.to_csv(file, index=False, lineterminator="\n")
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(self.path)
+        with FileLock(self.path.with_name(f".{self.path.name}.lock")):
+            self._reload()
+            self._merge(rows)
+            table = pd.DataFrame([self._rows[name] for name in sorted(self._rows)])
+            table = table[[*table.columns.drop(["key", "format"]), "key", "format"]]
+            write_whole(self.path, table.to_csv(index=False, lineterminator="\n").encode())
+
+    def _merge(self, rows: Iterable[Row]) -> None:
+        """A failure never takes the place of the same run's success."""
+        new = {}
+        for row in rows:
+            old = self._rows.get(_name(row))
+            if not (failed(row) and old and old["key"] == row["key"] and not failed(old)):
+                new[_name(row)] = row
+        self._rows |= new
+
+    def rows(self) -> list[Row]:
+        return list(self._rows.values())
+
+    def _reload(self) -> None:
+        if self.path is not None and self.path.exists():
+            self._rows = {_name(row): row for row in _read(self.path)}
 
 
-def _rows_of(work: Callable[[list[Run]], Sequence[Results]], runs: list[Run]) -> dict[tuple, Any]:
-    return {
-        run.name: dict(zip(_NAMES, run.name, strict=True), **results, key=run.key, format=FORMAT)
+def failed(row: Results) -> bool:
+    return isinstance(row.get("error"), str)
+
+
+def _name(row: Row) -> tuple:
+    return tuple(row[name] for name in _NAMES)
+
+
+def _rows_of(work: Callable[[list[Run]], Sequence[Results]], runs: list[Run]) -> list[Row]:
+    return [
+        dict(zip(_NAMES, run.name, strict=True), **results, key=run.key, format=FORMAT)
         for run, results in zip(runs, work(runs), strict=True)
-    }
+    ]
 
 
 def _read(path: Path) -> list[dict[Any, Any]]:
-    text = dict.fromkeys(["dataset", "method", "key"], str)
-    read = partial(pd.read_csv, path, keep_default_na=False, na_values=[""])
+    text = dict.fromkeys(["dataset", "method", "checksum", "error", "key"], str)
+    content = path.read_bytes()  # once, because another process may replace the file
+    read = partial(pd.read_csv, keep_default_na=False, na_values=[""])
     try:
-        table = read(dtype=text)
+        table = read(io.BytesIO(content), dtype=text)
         fractions = table.select_dtypes(float).columns  # Python's parser keeps their last digit
-        table[fractions] = read(dtype=object)[fractions].astype(float)
+        table[fractions] = read(io.BytesIO(content), dtype=object)[fractions].astype(float)
         table = table[[*_NAMES, *table.columns.drop([*_NAMES, "key", "format"]), "key", "format"]]
     except (ValueError, KeyError) as error:
         raise ValueError(f"{path} is not a table of stored runs: {error}") from None

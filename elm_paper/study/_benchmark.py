@@ -1,0 +1,136 @@
+"""Paper B's benchmark: every method on the same ten splits of each data set."""
+
+import json
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import f1_score
+
+from .._paths import project_dir
+from ..datasets._catalogue import SHAPES, source_of
+from ._methods import METHODS
+from ._protocol import TEST_SHARE, split
+from ._refit import Experiment, Refit
+from ._store import Row, Run, failed
+from ._trial import Stopwatch, Task, as_json, machine, one_thread
+
+REPEATS = 10
+# Bundled sets: one with two classes, one with more, and one large enough for a held-out search.
+_SAMPLE = {
+    "ionosphere": list(METHODS),
+    "vehicle": ["svm", "bp", "compact", "drelm_default", "forest"],
+    "optdigits": ["svm"],
+}
+_STATISTICAL = {"bp": 0.03, "drm": 0.02, "relm_zero": 0.02}  # these vary with the BLAS
+# These vary with scikit-learn's version.
+_RANDOMISED = ("bagging", "adaboost", "forest", "boosting")
+METHOD_LABELS = {name: method.label for name, method in METHODS.items()}
+
+
+def benchmark_results(refit: Refit | None = None) -> pd.DataFrame:
+    """A row for each data set, method and repeat: the stored runs, or those that `refit` asks for.
+
+    `chosen` holds the settings that the search picked, as a dict. A failed run has no accuracy,
+    and its cause in `error`. The full OnlineNews takes its excerpt's place once it has been run.
+    """
+    table = BENCHMARK.results(refit)
+    if "onlinenews" in table.attrs["data"]:
+        table = table[table["dataset"] != "onlinenews-excerpt"].reset_index(drop=True)
+    return table.assign(chosen=table["chosen"].map(json.loads))
+
+
+def cited_results() -> pd.DataFrame:
+    """Accuracies, in %, that other authors report on these sets, each under their own protocol."""
+    return pd.read_csv(project_dir("data") / "published.csv", encoding="utf-8")
+
+
+def check_benchmark(results: pd.DataFrame, jobs: int = 1) -> pd.DataFrame:
+    """Refit a sample of `results`, every method among them; raise if one has gone stale.
+
+    Returns each run's stored and new accuracy.
+    """
+    stored, compared = results.set_index(["dataset", "method", "repeat"]), []
+    for dataset, methods in _SAMPLE.items():
+        refit = Refit(jobs=jobs, datasets=[dataset], methods=methods, repeats=1, verbose=False)
+        for new in BENCHMARK.refitted(refit).rows():
+            old = stored.loc[dataset, new["method"], 0]
+            if not _agree(old, new):
+                raise AssertionError(
+                    f"the stored run of {new['method']} on {dataset} is stale: it has accuracy "
+                    f"{old.accuracy} with {old.chosen}, and a refit gives {new['accuracy']} with "
+                    f"{new['error'] or new['chosen']}. If the code has changed, raise the method's "
+                    "revision, and run `elm-paper reproduce 10 --recompute --update`."
+                )
+            compared.append((dataset, new["method"], old.accuracy, new["accuracy"]))
+    return pd.DataFrame(compared, columns=["dataset", "method", "stored", "new"])
+
+
+def _agree(old: pd.Series, new: Row) -> bool:
+    tolerance = _STATISTICAL.get(new["method"], 0.0)
+    if (
+        new["method"] in _RANDOMISED
+        and f"scikit-learn {version('scikit-learn')}" not in old.versions
+    ):
+        tolerance = 0.03
+    close = all(abs(new[name] - old[name]) <= tolerance + 1e-7 for name in ("accuracy", "macro_f1"))
+    return close and (tolerance > 0 or _rounded(new["chosen"]) == _rounded(as_json(old.chosen)))
+
+
+def _rounded(chosen: str) -> Any:
+    return json.loads(chosen, parse_float=lambda text: f"{float(text):.6g}")
+
+
+def _run(dataset: str, name: str, repeat: int) -> Run:
+    method = METHODS[name]
+    settings = {"test_share": TEST_SHARE, **method.settings(dataset, repeat)}
+    if method.based_on:
+        parent = _run(dataset, method.based_on, repeat)
+        settings |= {"based_on": parent.method, "based_on_key": parent.key}
+    return Run(dataset, name, repeat, source_of(dataset).sha256, settings, method.revision)
+
+
+def _runs() -> list[Run]:
+    return [_run(d, name, r) for r in range(REPEATS) for d in SHAPES for name in METHODS]
+
+
+def _batch(run: Run) -> tuple:
+    method = METHODS[run.method]
+    return run.dataset, run.repeat, method.fit, method.settings
+
+
+def _work(runs: Sequence[Run], parent: Row | None = None) -> list[dict[str, Any]]:
+    """The rows of one batch. The test rows reach nothing but a fitted model's `predict`."""
+    first, rows, error = runs[0], {}, None
+    try:
+        if parent is not None and failed(parent):
+            raise RuntimeError(f"it takes its settings from {parent['method']}, which failed")
+        data = split(first.dataset, first.repeat)
+        given = {} if parent is None else json.loads(parent["chosen"])
+        task = Task(data.X_train, data.y_train, first.repeat, given)
+        with one_thread():
+            for name, fit in METHODS[first.method].fit(task, {r.method: r.settings for r in runs}):
+                watch = Stopwatch()
+                predicted = fit.predict(data.X_test)
+                rows[name] = {
+                    "predict_seconds": round(watch.lap(), 4),
+                    "accuracy": round(float(np.mean(predicted == data.y_test)), 8),
+                    "macro_f1": round(f1_score(data.y_test, predicted, average="macro"), 8),
+                    "chosen": as_json(fit.chosen),
+                    "search_seconds": round(fit.search_seconds, 4),
+                    "fit_seconds": round(fit.fit_seconds, 4),
+                }
+    except Exception as cause:  # whatever it is, the other runs go on
+        error = " ".join(f"{type(cause).__name__}: {cause}".split())
+    blank = {"accuracy": np.nan, "macro_f1": np.nan, "chosen": "{}"}
+    blank |= dict.fromkeys(["search_seconds", "fit_seconds", "predict_seconds"], np.nan)
+    about = {"seed": first.repeat, "checksum": first.checksum, **machine()}
+    return [
+        blank | rows.get(run.method, {}) | about | {"error": None if run.method in rows else error}
+        for run in runs
+    ]
+
+
+BENCHMARK = Experiment("benchmark", "10_benchmark", _runs, _work, _batch, optional=("onlinenews",))

@@ -1,0 +1,71 @@
+"""One method's turn on one split: what it may see, how it is timed, and the row that it leaves."""
+
+import json
+import platform
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from ..equations._blas import Matrix, threads_for
+from ..models._base import by_class
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a method is given. The test rows are not part of it."""
+
+    X: Any
+    y: Matrix
+    seed: int
+    given: Mapping[str, Any]  # the settings that its `based_on` method chose
+
+    def labels(self, scores: Matrix) -> Matrix:
+        return np.unique(self.y)[by_class(scores).argmax(axis=1)]
+
+
+class Fitted(NamedTuple):
+    predict: Callable[[Any], Matrix]
+    chosen: Mapping[str, Any]
+    search_seconds: float
+    fit_seconds: float
+
+
+class Stopwatch:
+    """This thread's CPU time, which does not grow while it waits for a core."""
+
+    def __init__(self) -> None:
+        self._last = time.thread_time()
+
+    def lap(self) -> float:
+        before, self._last = self._last, time.thread_time()
+        return self._last - before
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Every method gets one thread, so that times compare and do not depend on `jobs`."""
+    with threads_for(0), ThreadpoolController().select(user_api="openmp").limit(limits=1):
+        yield
+
+
+def as_json(chosen: Mapping[str, Any]) -> str:
+    return json.dumps(chosen, separators=(",", ":"), default=lambda x: np.asarray(x).tolist())
+
+
+@cache
+def machine() -> dict[str, str]:
+    packages = ("elm-paper", "numpy", "scipy", "scikit-learn")
+    versions = [f"python {platform.python_version()}", *(f"{p} {version(p)}" for p in packages)]
+    cpu = platform.processor() or platform.machine()
+    with suppress(OSError, IndexError):  # Linux names the model only here
+        lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
+        cpu = [line.partition(":")[2].strip() for line in lines if "model name" in line][:1][0]
+    return {"versions": "; ".join(versions), "cpu": cpu}

@@ -1,0 +1,120 @@
+"""Paper B's RELM baseline: one ELM on all the nodes of DRELM's members."""
+
+from collections.abc import Mapping
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from ..equations import press_by_svd
+from ..equations._blas import Matrix, cholesky, matmul, solve_factored, upper_gram
+from ..models._base import class_targets
+from ..models._layer import Layer, Recipe
+from ..models._memory import refuse_if_too_large
+from ._elm_methods import Fits, Settings, layers_of
+from ._trial import Fitted, Stopwatch, Task
+from ._tuning import SMALL, Axis, folds, tune
+
+_REFINEMENTS = 3
+
+
+def relm(task: Task, settings: Settings) -> Fits:
+    """With its ridge tuned, and with a ridge near zero. The two share one Gram matrix."""
+    watch, options = Stopwatch(), next(iter(settings.values()))
+    ridges, scale = Axis(*options["ridges"]), task.given["scale"]
+    # Members' best ridge grows with their width, so the walk starts near where it will end.
+    start = ridges.step * float(np.median(task.given["ridges"]))
+    ridges = ridges._replace(first=min(start, ridges.high), size=1)
+    best: list[Any] = []
+
+    def score(scale: float) -> float:
+        problem = WideProblem(task, scale)
+        error = problem.left_out_error(ridges)
+        ridge = tune(lambda ridge: -error(ridge), {"ridge": ridges})["ridge"]
+        if not best or error(ridge) < best[0]:
+            best[:] = error(ridge), problem, ridge
+        return -error(ridge)
+
+    # DRELM's range was searched for a single ELM already, so it moves only from an edge, outward.
+    inner, (least, most) = options["scales_searched"], options["scale_limits"]
+    low, high = least if scale <= inner[0] else scale, most if scale >= inner[-1] else scale
+    scale = tune(score, {"scale": Axis(scale, 2, 1, low, high)})["scale"]
+    _, problem, tuned = best
+    search = watch.lap() - problem.seconds
+    for name, ridge in {"relm": tuned, "relm_zero": options["near_zero"]}.items():
+        if name in settings:
+            watch.lap()
+            B = problem.solve(ridge)
+            chosen = {"scale": scale, "width": len(B), "ridge": ridge}
+            predict = partial(_predict, task, problem.layer, B)
+            yield (
+                name,
+                Fitted(predict, chosen, search * (name == "relm"), problem.seconds + watch.lap()),
+            )
+
+
+def _predict(task: Task, layer: Layer, B: Matrix, X: Any) -> Matrix:
+    return task.labels(matmul(layer(X), B))
+
+
+def wide_layer(chosen: Mapping[str, Any], d: int) -> Layer:
+    layers = list(layers_of(chosen, Recipe(np.zeros(d), np.ones(d))))
+    W, b = np.hstack([layer.W for layer in layers]), np.hstack([layer.b for layer in layers])
+    return Layer(np.zeros(d), np.asfortranarray(W), b, chosen["activation"])
+
+
+class WideProblem:
+    """H and the smaller of its Gram matrices, with the search's rows first so that it can share.
+
+    `seconds` is what they took to build, which a fit with no search would pay too.
+    """
+
+    def __init__(self, task: Task, scale: float) -> None:
+        kept, held = folds(task.y, task.seed)[0]
+        rows, self.kept = np.concatenate([kept, held]), len(kept)
+        classes, codes = np.unique(task.y[rows], return_inverse=True)
+        n, width = len(rows), sum(task.given["widths"])
+        refuse_if_too_large(n * width + 3.0 * min(n, width) ** 2, f"{width:,} nodes on {n:,} rows")
+        watch = Stopwatch()
+        self.Y = class_targets(codes, len(classes))
+        self.layer = wide_layer({**task.given, "scale": scale}, task.X.shape[1])
+        self.H = self.layer(task.X[rows])
+        self.dual = self.H.shape[1] > len(rows)
+        if self.dual:
+            self.gram = upper_gram(self.H.T)
+            self.kept_gram = self.gram[: self.kept, : self.kept]
+        else:
+            self.kept_gram = upper_gram(self.H[: self.kept])
+            self.gram = upper_gram(self.H[self.kept :], self.kept_gram.copy(order="F"))
+        self.seconds = watch.lap()
+
+    def left_out_error(self, ridges: Axis) -> Any:
+        """A function of the ridge: PRESS on a small set, the held-out fifth's error on a large."""
+        if len(self.Y) > SMALL:
+            return cache(self._held_out_error)
+        values = [ridges.value(k) for k in range(-40, 41) if ridges.allows(k)]
+        return dict(zip(values, press_by_svd(self.H, self.Y, values), strict=True)).__getitem__
+
+    def _held_out_error(self, ridge: float) -> float:
+        R, known = cholesky(self.kept_gram, ridge), self.Y.copy()
+        known[self.kept :] = 0
+        if self.dual:
+            cross = self.gram[: self.kept, self.kept :]
+            scores = matmul(cross.T, solve_factored(R, self.Y[: self.kept]))
+        else:
+            scores = matmul(self.H, solve_factored(R, matmul(self.H.T, known)))[self.kept :]
+        return float(np.mean((self.Y[self.kept :] - scores) ** 2))
+
+    def solve(self, ridge: float) -> Matrix:
+        """B4. An SVD of this width is out of reach, so a tiny ridge's round-off is refined away."""
+        H, R = self.H, cholesky(self.gram, ridge)
+        steps = 1 + _REFINEMENTS * (ridge < 1e-12 * np.trace(self.gram))
+        target = self.Y if self.dual else matmul(H.T, self.Y)
+        solution = solve_factored(R, target)
+        for _ in range(steps - 1):
+            if self.dual:
+                residual = self.Y - matmul(H, matmul(H.T, solution))
+            else:
+                residual = matmul(H.T, self.Y - matmul(H, solution))
+            solution += solve_factored(R, residual - ridge * solution)
+        return matmul(H.T, solution) if self.dual else solution
