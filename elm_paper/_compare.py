@@ -1,7 +1,8 @@
 """Compare a regenerated figure's numbers with the published ones.
 
 `figures/sources/NOTEBOOK.json` records a notebook's parameters and what it published: each
-output's kind and caption, the tolerance of each statistical column, and its timing columns.
+output's kind and caption, the tolerance of each statistical column, its timing columns, and
+the data and stored runs that the notebook had read by then.
 """
 
 import io

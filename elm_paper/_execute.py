@@ -66,7 +66,7 @@ def execute(
     try:
         with progress:
             executed = papermill.execute_notebook(
-                notebook,
+                str(notebook).replace("{", "{{").replace("}", "}}"),  # papermill formats the path
                 None,
                 {**parameters, "output_dir": str(aside)},
                 progress_bar=False,

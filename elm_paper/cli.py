@@ -75,6 +75,15 @@ def _parser() -> argparse.ArgumentParser:
     add("--recompute", action="store_true", help="refit the stored runs into DIR; resumes")
     add("--jobs", type=int, metavar="N", help="processes for --recompute (-1: one a core)")
 
+    add("--scheduler", metavar="ADDRESS", help="send --recompute's work to this Dask cluster")
+    add("--datasets", nargs="+", action="extend", metavar="NAME", help="refit only these sets")
+    add("--methods", nargs="+", action="extend", metavar="NAME", help="refit only these methods")
+    add("--repeats", type=int, metavar="N", help="refit only the first N repeats")
+
+    copy = commands.add_parser("notebooks", help="copy the notebooks out, for reading")
+    copy.set_defaults(run=_notebooks)
+    copy.add_argument("folder", metavar="DIR", help="gets notebooks/, and the pages they link to")
+
     _add_analyze(commands.add_parser("analyze", help="run the study on your own file"))
 
     fetch = commands.add_parser("fetch", help="download the data sets that are not bundled")
@@ -143,8 +152,16 @@ def _reproduce(arguments: argparse.Namespace) -> int:
         update=arguments.update,
         recompute=arguments.recompute,
         jobs=arguments.jobs,
+        **{name: vars(arguments)[name] for name in ("scheduler", "datasets", "methods", "repeats")},
     )
     return 0 if matched else 1
+
+
+def _notebooks(arguments: argparse.Namespace) -> int:
+    from ._copy import copy_notebooks
+
+    print(f"Start reading at {copy_notebooks(arguments.folder)}")
+    return 0
 
 
 def _fetch(arguments: argparse.Namespace) -> int:

@@ -1,5 +1,6 @@
 """papermill in, checked outputs out: the work behind `elm-paper reproduce`."""
 
+import os
 import shutil
 import tempfile
 import time
@@ -12,6 +13,7 @@ import nbformat
 from . import datasets
 from ._compare import ATOL, RTOL, differences, read_record, record_path
 from ._execute import NotebookFailed, execute
+from ._manifest import read_manifest, write_manifest
 from ._notebooks import (
     RUN_CONTROLS,
     declared_parameters,
@@ -32,18 +34,33 @@ def reproduce(
     update: bool = False,
     recompute: bool = False,
     jobs: int | None = None,
+    **limits: Any,
 ) -> bool:
     """Run notebooks (all by default) into `out`; False if a number is not the published one.
 
     A parameter goes to each notebook that declares it. Bad input raises ValueError before any
     kernel starts. A failed cell raises NotebookFailed and leaves earlier outputs as they were.
+    With `recompute`, `limits` may hold the `scheduler`, `datasets`, `methods` and `repeats` of
+    `study.Refit`.
     """
     if update and (parameters or not in_checkout()):
         raise ValueError("--update works only in a checkout, and without -p")
     folder = output_folder(out)
+    read_manifest(folder)
     paths = list(dict.fromkeys(map(find_notebook, notebooks or notebook_names())))
-    controls = {"recompute": recompute or None, "jobs": jobs}
+    controls = {"recompute": recompute or None, "jobs": os.cpu_count() if jobs == -1 else jobs}
     plans = _plans(paths, dict(parameters or {}), controls)
+    refitting = [path.stem for path, plan in plans.items() if plan.get("recompute")]
+    if (limits := {k: v for k, v in limits.items() if v is not None}) and not refitting:
+        raise ValueError(f"--{min(limits)} needs --recompute, and a notebook with stored runs")
+    if refitting:
+        from .study._experiments import refit_for
+
+        jobs = next((plan["jobs"] for plan in plans.values() if "jobs" in plan), jobs or 1)
+        refit_for(refitting, folder / "results", publish=update, jobs=jobs, **limits)
+    if update:  # the published stores now hold the new runs, and the notebooks are to show those
+        for plan in plans.values():
+            plan.pop("recompute", None)
 
     folder.mkdir(parents=True, exist_ok=True)
     checked: dict[str, list[str]] = {}
@@ -51,6 +68,7 @@ def reproduce(
     for position, (path, plan) in enumerate(plans.items(), start=1):
         started = time.perf_counter()
         _run(path, plan, folder)
+        write_manifest(folder, path.stem)
         seconds = time.perf_counter() - started
         print(f"[{position}/{len(plans)}] {path.stem}: {seconds:.0f} s", flush=True)
         changed |= plan.keys() - RUN_CONTROLS
@@ -69,7 +87,7 @@ def reproduce(
         f"{RTOL:g} relative plus {ATOL:g}, or a statistical column's own; timings left out)."
     )
     if update:
-        _replace_published([path.stem for path in paths], folder, recompute)
+        _replace_published([path.stem for path in paths], folder)
         print("The committed notebooks and figures now hold this run.")
     return update or matching == len(checked)
 
@@ -127,7 +145,7 @@ def _compare(notebook: str, figures: Path) -> dict[str, list[str]]:
     return checked
 
 
-def _replace_published(notebooks: list[str], folder: Path, recompute: bool) -> None:
+def _replace_published(notebooks: list[str], folder: Path) -> None:
     figures = project_dir("figures")
     for notebook in notebooks:
         for file in _files_of(notebook, figures):
@@ -137,7 +155,3 @@ def _replace_published(notebooks: list[str], folder: Path, recompute: bool) -> N
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
         shutil.copyfile(folder / "notebooks" / f"{notebook}.ipynb", find_notebook(notebook))
-    if recompute:
-        (project_dir("data") / "results").mkdir(exist_ok=True)
-        for file in (folder / "results").glob("*.csv"):
-            shutil.copyfile(file, project_dir("data") / "results" / file.name)

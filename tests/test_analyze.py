@@ -1,5 +1,6 @@
 """`elm-paper analyze`: two whole runs on awkward files, and its stages one by one."""
 
+import hashlib
 import json
 import os
 import pickle
@@ -30,7 +31,7 @@ from elm_paper.analysis._comparison import _split, _variants
 from elm_paper.analysis._folder import MANIFEST, replace_report
 from elm_paper.cli import main
 from elm_paper.report import Report
-from elm_paper.report._style import allow_text
+from elm_paper.report._fonts import allow_text
 
 COMMAND = [sys.executable, "-c", "import elm_paper.cli as cli; raise SystemExit(cli._script())"]
 QUICK = ["--repeats", "2", "--jobs", "1"]
@@ -84,6 +85,12 @@ def awkward(tmp_path_factory):
 @pytest.fixture
 def earlier(awkward, tmp_path):
     return shutil.copytree(awkward[0], tmp_path / "out")
+
+
+def test_manifest_has_the_checksum_of_the_users_file(awkward):
+    entry = json.loads((awkward[0] / "manifest.json").read_bytes())["notebooks"]["13_your_data"]
+    checksum = hashlib.sha256((awkward[0].parent / FILE).read_bytes()).hexdigest()
+    assert entry["outputs"]["13_scores"]["data"][FILE] == checksum
 
 
 def test_page_is_self_contained_and_text_stays_text(awkward):

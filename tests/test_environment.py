@@ -12,17 +12,21 @@ from packaging.utils import canonicalize_name
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-REQUIRED = [*PROJECT["dependencies"], *EXTRAS["lab"], *EXTRAS["test"], *EXTRAS["lint"]]
+ON_CONDA = [
+    *PROJECT["dependencies"],
+    *(line for extra in ("dask", "lab", "test", "lint") for line in EXTRAS[extra]),
+]
+LOCKED = [*ON_CONDA, *EXTRAS["site"]]
 
 
 def test_conda_environment_lists_what_pyproject_lists():
     environment = yaml.safe_load((ROOT / "environment.yml").read_text(encoding="utf-8"))
     listed = {line.replace("matplotlib-base", "matplotlib") for line in environment["dependencies"]}
-    assert listed == {*REQUIRED, "pip", "python" + PROJECT["requires-python"]}
+    assert listed == {*ON_CONDA, "pip", "python" + PROJECT["requires-python"]}
     assert environment["channels"] == ["conda-forge", "nodefaults"]
 
 
-@pytest.mark.parametrize("requirement", [*map(Requirement, REQUIRED)], ids=str)
+@pytest.mark.parametrize("requirement", [*map(Requirement, LOCKED)], ids=str)
 def test_lock_file_pins_a_version_that_pyproject_allows(requirement):
     lines = (ROOT / "requirements.lock").read_text(encoding="utf-8").splitlines()
     pins = [line.split(";")[0].strip().split("==") for line in lines if line[:1].isalnum()]

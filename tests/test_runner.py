@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 
 import nbformat
 import psutil
@@ -14,7 +15,7 @@ import pytest
 from conftest import ROOT
 from nbformat.v4 import new_code_cell, new_notebook
 
-from elm_paper import _paths
+from elm_paper import _paths, datasets
 from elm_paper.cli import main
 
 PARAMETERS = """dataset = "austra"
@@ -25,8 +26,9 @@ output_dir = None"""
 CELLS = [
     """import os, pathlib, sys, time
 import matplotlib.pyplot as plt, pandas as pd
+from elm_paper import datasets
 from elm_paper.report import Report
-report = Report("01_tiny", globals())""",
+report, data = Report("01_tiny", globals()), datasets.load(dataset)""",
     "print(6 * 7, heights, loud)",
     """fig, ax = plt.subplots()
 points = pd.DataFrame({"y": heights}) * 3
@@ -94,7 +96,7 @@ def published(tmp_path_factory):
 
 @pytest.fixture
 def project(published, tmp_path):
-    return shutil.copytree(published, tmp_path / "a $project")
+    return shutil.copytree(published, tmp_path / "a ${project}")
 
 
 def test_second_run_matches_byte_for_byte_and_passes_nbval(project):
@@ -193,3 +195,41 @@ def test_record_has_a_format_version(published):
     record = json.loads((published / "figures/sources/01_tiny.json").read_text())
     assert record["format"] == 1
     assert record["outputs"]["line"]["kind"] == "figure"
+
+
+def test_each_run_leaves_a_manifest(project):
+    assert reproduce(project, "-p", "loud", "true")[0] == 0
+    papermill = [sys.executable, "-m", "papermill", "notebooks/01_tiny.ipynb", "out.ipynb"]
+    assert run(project, *papermill, "-p", "output_dir", "mine", "-p", "loud", "true")[0] == 0
+    for folder in ("output", "mine"):
+        manifest = json.loads((project / folder / "manifest.json").read_bytes())
+        entry = manifest["notebooks"]["01_tiny"]
+        assert (manifest["format"], entry["parameters"]["loud"]) == (1, True)
+        assert (entry["version"], entry["commit"]) == (version("elm-paper"), None)
+        assert entry["packages"]["numpy"] == version("numpy")
+        assert entry["blas"][0]["version"]
+        assert entry["outputs"]["line"] == {
+            "kind": "figure",
+            "notebook": "01_tiny",
+            "data": {"austra": datasets.load("austra").checksum},
+            "source": "recomputed",
+            "runs": {},
+        }
+
+
+def test_another_programs_manifest_is_left_alone(project):
+    (project / "output" / "manifest.json").write_text('{"name": "mine"}')
+    status, output = reproduce(project)
+    assert (status, "manifest.json" in output) == (2, True)
+    assert (project / "output" / "manifest.json").read_text() == '{"name": "mine"}'
+
+
+def test_notebooks_are_copied_out_and_no_edit_is_replaced(tmp_path, capsys):
+    assert main(["notebooks", str(tmp_path)]) == main(["notebooks", str(tmp_path)]) == 0
+    overview = tmp_path / "notebooks" / "00_overview.ipynb"
+    assert str(overview) in capsys.readouterr().out
+    assert overview.read_bytes() == (ROOT / "notebooks" / overview.name).read_bytes()
+    assert (tmp_path / "figures" / "figure4_sensitivity.png").exists()
+    overview.write_text("my notes")
+    assert main(["notebooks", str(tmp_path)]) == 2
+    assert overview.read_text() == "my notes"

@@ -10,13 +10,15 @@ import nbformat
 
 from .._compare import read_record
 from .._execute import execute
+from .._manifest import write_manifest
 from .._notebooks import declared_parameters, find_notebook
 from .._paths import output_folder, project_dir
-from ._folder import check_room, replace_report
+from ._folder import ALWAYS, check_room, digest_of, replace_report
 from ._page import page
 from ._problem import read_problem
 
 NOTEBOOK = "13_your_data"
+_PATHS = ("file", "predict")
 _NOT_FOR_READING = ("n_repeats", "seed", "jobs", "all_rows")
 
 
@@ -24,13 +26,14 @@ def analyze(given: dict[str, Any], out: str | None, check: bool) -> None:
     """Write the report for these notebook parameters; with `check`, only say what was read."""
     notebook = find_notebook(NOTEBOOK)
     declared = declared_parameters(notebook)
-    parameters = {name: declared[name].check(value) for name, value in given.items()}
-    inputs = {k: Path(parameters[k]).expanduser() for k in ("file", "predict") if k in parameters}
+    typed = {name: value if name in _PATHS else _as_typed(value) for name, value in given.items()}
+    parameters = {name: declared[name].check(value) for name, value in typed.items()}
+    inputs = {key: Path(parameters[key]).expanduser() for key in _PATHS if key in parameters}
     for path in inputs.values():
         if path.exists() and not path.is_file():  # a pipe could be read only once
             raise ValueError(f"{str(path)!r} is a folder or a pipe; name a saved file")
-    name = inputs["file"].name.encode(errors="replace").decode()
-    folder = output_folder(out or Path("output") / f"{Path(name).stem}-report")
+    name = _as_typed(inputs["file"].name)
+    folder = output_folder(out or Path("output") / f"{inputs['file'].stem}-report")
     parameters |= {key: str(path.absolute()) for key, path in inputs.items()}
     problem = read_problem(**{k: v for k, v in parameters.items() if k not in _NOT_FOR_READING})
     if not check:
@@ -49,6 +52,7 @@ def analyze(given: dict[str, Any], out: str | None, check: bool) -> None:
         (aside / "report.ipynb").write_bytes((nbformat.writes(executed) + "\n").encode())
         title = f"Predicting {problem.table.y.name} from {name}"
         (aside / "report.html").write_bytes(page(executed, title).encode())
+        write_manifest(aside, NOTEBOOK, {_as_typed(p.name): digest_of(p) for p in inputs.values()})
         _make_portable(aside)
         for path in replace_report(aside, folder):
             print(f"A file of the last report had been edited, and is kept as {path}")
@@ -61,12 +65,21 @@ def analyze(given: dict[str, Any], out: str | None, check: bool) -> None:
     print(f"model = load_model({str(folder / 'model.joblib')!r})")
 
 
+def _as_typed(argument: Any) -> Any:
+    """Text from the command line. Bytes that the locale could not decode are taken for UTF-8."""
+    if isinstance(argument, list):
+        return [*map(_as_typed, argument)]
+    if isinstance(argument, str):
+        return argument.encode(errors="surrogateescape").decode(errors="replace")
+    return argument
+
+
 def _planned(predicts: bool) -> list[str]:
     """What the notebook will write: the names are the same for any file."""
     outputs = read_record(project_dir("figures"), NOTEBOOK)["outputs"]
     kinds = {"figure": ("csv", "pdf", "png"), "table": ("csv", "md", "tex")}
     names = [f"figures/{n}.{end}" for n, made in outputs.items() for end in kinds[made["kind"]]]
-    return ["report.html", "report.ipynb", "model.joblib", *["predictions.csv"] * predicts, *names]
+    return [*ALWAYS, *["predictions.csv"] * predicts, *names]
 
 
 def _make_portable(aside: Path) -> None:

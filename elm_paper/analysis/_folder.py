@@ -7,10 +7,11 @@ from pathlib import Path
 
 MANIFEST = ".elm-paper-report.json"
 _FORMAT = 1
-_PATTERNS = ("report.html", "report.ipynb", "model.joblib", "predictions.csv", "figures/13_*")
+ALWAYS = ("report.html", "report.ipynb", "model.joblib", "manifest.json")
+_PATTERNS = (*ALWAYS, "predictions.csv", "figures/13_*")
 
 
-def _digest(path: Path) -> str:
+def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -46,14 +47,15 @@ def check_room(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) 
 
 def replace_report(aside: Path, folder: Path) -> list[Path]:
     """Move the report in `aside` into `folder`. Returns where edited files were moved to."""
-    made = {name: _digest(aside / name) for name in report_files(aside)}
+    made = {name: digest_of(aside / name) for name in report_files(aside)}
     check_room(folder, made)
-    (aside / MANIFEST).write_text(json.dumps({"format": _FORMAT, "files": made}, indent=1))
+    manifest = json.dumps({"format": _FORMAT, "files": made}, indent=1)
+    (aside / MANIFEST).write_bytes(manifest.encode())
     (folder / "figures").mkdir(exist_ok=True)
     moves, kept = [], []
     for name, digest in _earlier(folder).items():
         old = folder / name
-        if (now := _digest(old)) == digest:
+        if (now := digest_of(old)) == digest:
             moves.append((old, aside / f"old-{old.name}"))
         else:
             kept.append(old.with_name(f"edited-{now[:8]}-{old.name}"))

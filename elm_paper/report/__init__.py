@@ -1,19 +1,28 @@
 """Show, save and check the notebooks' figures and tables, in one style."""
 
+from ._agree import agree
 from ._diagrams import drelm_flow_chart, drelm_system
+from ._export import marked_as_in_paper
 from ._index import equation_index, output_index
 from ._network import elm_network
 from ._publish import Report
-from ._style import COLORS, PALETTE, WIDE
+from ._ranks import rank_diagram
+from ._style import COLORS, METHOD_STYLES, PALETTE, WIDE
+from ._widget import MemberExplorer
 
 __all__ = [
     "COLORS",
+    "METHOD_STYLES",
     "PALETTE",
     "WIDE",
+    "MemberExplorer",
     "Report",
+    "agree",
     "drelm_flow_chart",
     "drelm_system",
     "elm_network",
     "equation_index",
+    "marked_as_in_paper",
     "output_index",
+    "rank_diagram",
 ]

@@ -1,7 +1,10 @@
 """A table as CSV, Markdown or LaTeX, in which text stays text."""
 
+import html
 import re
 import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -35,6 +38,56 @@ _LATEX = {
 }
 
 
+@dataclass(frozen=True)
+class Marked:
+    """A cell of plain texts, each with its style: "", "bold" or "underlined", which is bold too."""
+
+    parts: tuple[tuple[str, str], ...]
+
+    def __str__(self) -> str:
+        return "".join(text for text, _ in self.parts)
+
+
+_STYLES = {
+    "md": {"bold": "**{}**", "underlined": "<ins>**{}**</ins>"},
+    "tex": {"bold": r"\textbf{{{}}}", "underlined": r"\underline{{\textbf{{{}}}}}"},
+    "html": {"bold": "<b>{}</b>", "underlined": "<ins><b>{}</b></ins>"},
+}
+
+
+def _written(cell: Any, escape: Callable[[str], str], styles: Mapping[str, str]) -> str:
+    if isinstance(cell, Marked):
+        return "".join(styles.get(style, "{}").format(escape(text)) for text, style in cell.parts)
+    return escape(" ".join(cell.split()))
+
+
+def marked_as_in_paper(
+    means: pd.DataFrame,
+    deviations: pd.DataFrame | None = None,
+    decimals: int = 2,
+    best: str = "max",
+) -> pd.DataFrame:
+    """Cells for `Report.table`'s `shown`: a row's best mean bold, its least deviation underlined.
+
+    `best` is "max" or "min". Values that print alike are marked alike.
+    """
+
+    def parts(values: pd.Series, pick: str, style: str) -> list[tuple[str, str]]:
+        winner = f"{values.agg(pick):.{decimals}f}"
+        texts = [f"{value:.{decimals}f}" for value in values]
+        return [("–", "") if t == "nan" else (t, style * (t == winner)) for t in texts]
+
+    def row(name: Any) -> list[Marked]:
+        firsts = parts(means.loc[name], best, "bold")
+        if deviations is None:
+            return [Marked((first,)) for first in firsts]
+        seconds = parts(deviations.loc[name], "min", "underlined")
+        pairs = zip(firsts, seconds, strict=True)
+        return [Marked((a,) if a[0] == "–" else (a, (" ± ", ""), b)) for a, b in pairs]
+
+    return pd.DataFrame(map(row, means.index), means.index, means.columns)
+
+
 def flat(table: pd.DataFrame) -> pd.DataFrame:
     """`table` with text for column names, and its index as columns unless it only counts rows."""
     counts_rows = table.index.names == [None] and pd.api.types.is_integer_dtype(table.index)
@@ -62,7 +115,9 @@ def to_csv(table: pd.DataFrame, float_format: str | None = "%.10g") -> str:
 def as_text(table: pd.DataFrame, decimals: int) -> pd.DataFrame:
     """Every cell as it is to be printed."""
 
-    def printed(cell: Any) -> str:
+    def printed(cell: Any) -> str | Marked:
+        if isinstance(cell, Marked):
+            return cell
         if isinstance(cell, float):
             return "–" if pd.isna(cell) else f"{cell:z.{decimals}f}"
         return "–" if cell is None or cell is pd.NA else " ".join(str(cell).split())
@@ -70,10 +125,21 @@ def as_text(table: pd.DataFrame, decimals: int) -> pd.DataFrame:
     return flat(table).astype(object).map(printed)
 
 
+def to_html(table: pd.DataFrame, decimals: int) -> str:
+    def escape(text: str) -> str:
+        return html.escape(text, quote=False)
+
+    text = as_text(table, decimals).map(_written, escape=escape, styles=_STYLES["html"])
+    with pd.option_context("display.max_colwidth", None):
+        return text.rename(columns=escape).to_html(index=False, border=0, escape=False)
+
+
 def to_markdown(table: pd.DataFrame, decimals: int) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", text)
+
     def row(cells: Any) -> str:
-        escaped = (re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", " ".join(c.split())) for c in cells)
-        return f"| {' | '.join(escaped)} |\n"
+        return f"| {' | '.join(_written(cell, escape, _STYLES['md']) for cell in cells)} |\n"
 
     text = as_text(table, decimals)
     rule = "".join("|--:" if side == "r" else "|---" for side in _sides(table)) + "|\n"
@@ -83,9 +149,11 @@ def to_markdown(table: pd.DataFrame, decimals: int) -> str:
 def to_latex(table: pd.DataFrame, decimals: int) -> str:
     """A booktabs tabular."""
 
+    def escape(text: str) -> str:
+        return "".join(_LATEX.get(character, character) for character in text)
+
     def row(cells: Any) -> str:
-        escaped = ("".join(_LATEX.get(c, c) for c in " ".join(cell.split())) for cell in cells)
-        return " & ".join(escaped) + r" \\"
+        return " & ".join(_written(cell, escape, _STYLES["tex"]) for cell in cells) + r" \\"
 
     text = as_text(table, decimals)
     head = [rf"\begin{{tabular}}{{{_sides(table)}}}", r"\toprule", row(text.columns), r"\midrule"]
@@ -93,4 +161,7 @@ def to_latex(table: pd.DataFrame, decimals: int) -> str:
 
 
 def _sides(table: pd.DataFrame) -> str:
-    return "".join("r" if pd.api.types.is_numeric_dtype(d) else "l" for d in flat(table).dtypes)
+    def numeric(column: pd.Series) -> bool:
+        return pd.api.types.is_numeric_dtype(column) or any(isinstance(c, Marked) for c in column)
+
+    return "".join("r" if numeric(column) else "l" for _, column in flat(table).items())

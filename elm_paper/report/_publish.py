@@ -18,10 +18,15 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from .._compare import RECORD_FORMAT, RUN_DIR_VARIABLE, differences, read_record, record_path
+from .._manifest import read_manifest, write_manifest
 from .._notebooks import RUN_CONTROLS, declared_parameters, find_notebook, unknown_parameter
 from .._paths import output_folder, project_dir
+from .._write import write_whole
+from ..datasets._load import LOADED
+from ..study import Refit
 from . import _export
-from ._style import allow_text, use_style
+from ._fonts import allow_text
+from ._style import use_style
 
 
 class Report:
@@ -32,7 +37,8 @@ class Report:
     `output_dir/figures` if there is an `output_dir`, and, at the published parameters, raise
     AssertionError unless its numbers are the published ones.
 
-    `results_dir` is where recomputed runs belong, or None when nothing is to be written.
+    `refit` is what a notebook passes to its own stored experiment, and `refitted` to another
+    notebook's: both are None unless it has been told to `recompute`.
     The BLAS is held to `blas_threads`, because a notebook's small matrices run faster on one
     thread, and round-off then does not depend on the number of cores. None leaves it alone.
     `any_parameters` says that the text holds at any parameters, so a change needs no notice.
@@ -57,7 +63,16 @@ class Report:
 
         output_dir, run_dir = namespace["output_dir"], os.environ.get(RUN_DIR_VARIABLE)
         folder = None if output_dir is None else output_folder(output_dir)
-        self.results_dir = None if folder is None else Path(run_dir or folder) / "results"
+        self.refit = self.refitted = None
+        if namespace.get("recompute") and "recompute" in declared:
+            results = None if folder is None else Path(run_dir or folder) / "results"
+            self.refitted = Refit(results, repeats=0)
+            # The runner has done the refitting, within the limits that its command line set.
+            self.refit = self.refitted if run_dir else Refit(results, namespace.get("jobs", 1))
+        self._own_manifest = None if run_dir else folder
+        if self._own_manifest:
+            read_manifest(self._own_manifest)
+        self._stores: list[Mapping[str, Any]] = []
         self._figures = None if folder is None else folder / "figures"
         self._notebook = path.stem
         self._outputs: dict[str, Any] = {}
@@ -71,6 +86,21 @@ class Report:
             )
         use_style()
         threadpool_limits(blas_threads, user_api="blas")
+
+    def stored(self, results: pd.DataFrame) -> pd.DataFrame:
+        """Take an experiment's `results`. Every later output says that it rests on those runs."""
+        about, results = results.attrs, results.copy()
+        results.attrs = {}
+        self._stores = [*(own for own in self._stores if own["store"] != about["store"]), about]
+        return results
+
+    def _origin(self) -> str:
+        if not self._stores:
+            return ""
+        stored, new = (sum(own["runs"][k] for own in self._stores) for k in ("stored", "refitted"))
+        numbers = " ".join(sorted(own["notebook"][:2] for own in self._stores))
+        runs = f"{new:,} refitted and {stored:,} stored runs" if new else "stored runs"
+        return f"Built from {runs}; to refit them: elm-paper reproduce {numbers} --recompute"
 
     def text(self, sentences: Iterable[str], *, bullets: bool = False) -> None:
         """Show computed sentences as a paragraph or a list, never as markup."""
@@ -108,6 +138,7 @@ class Report:
         Columns must match to round-off, except those in `statistical`, which maps a column to
         its absolute tolerance, and those in `timings`, which are never compared.
         """
+        caption = f"{caption} {self._origin()}".strip()
         png = _rendered(figure, format="png", dpi=150, metadata={"Software": None})
         files = {"png": png}
         if self._figures is not None:
@@ -127,17 +158,22 @@ class Report:
         caption: str,
         *,
         decimals: int = 3,
+        shown: pd.DataFrame | None = None,
         statistical: Mapping[str, float] | None = None,
         timings: Sequence[str] = (),
     ) -> None:
-        """Publish `table`, whole, as CSV, Markdown and booktabs LaTeX; otherwise as `figure`."""
-        text = _export.as_text(table, decimals)
-        with pd.option_context("display.max_colwidth", None):
-            markup = _caption(name, caption) + _no_maths(text.to_html(index=False, border=0))
-        display({"text/html": markup, "text/plain": text.to_string(index=False)}, raw=True)
+        """Publish `table`, whole, as CSV, Markdown and booktabs LaTeX; otherwise as `figure`.
+
+        `shown` takes its place in all but the CSV, such as cells from `marked_as_in_paper`.
+        """
+        shown, origin = table if shown is None else shown, self._origin()
+        caption = f"{caption} {origin}".strip()
+        markup = _caption(name, caption) + _no_maths(_export.to_html(shown, decimals))
+        plain = _export.as_text(shown, decimals).map(str).to_string(index=False)
+        display({"text/html": markup, "text/plain": plain}, raw=True)
         files = {
-            "md": _export.to_markdown(table, decimals).encode(),
-            "tex": _export.to_latex(table, decimals).encode(),
+            "md": (_export.to_markdown(shown, decimals) + (origin and f"\n{origin}\n")).encode(),
+            "tex": ((origin and f"% {origin}\n") + _export.to_latex(shown, decimals)).encode(),
         }
         self._publish("table", name, table, caption, files, statistical, timings)
 
@@ -157,15 +193,18 @@ class Report:
         if absent := {*tolerances, *timings} - set(_export.flat(numbers).columns):
             raise ValueError(f"{name} has no column {', '.join(sorted(absent))}")
         output = {"kind": kind, "caption": caption, "statistical": tolerances}
-        self._outputs[name] = {**output, "timings": list(timings)}
+        data = LOADED | {k: v for own in self._stores for k, v in own["data"].items()}
+        runs = {own["store"]: own["runs"] for own in self._stores}
+        sources = {"data": dict(sorted(data.items())), "runs": runs}
+        self._outputs[name] = {**output, "timings": list(timings), **sources}
         csv = _export.to_csv(numbers)
         if self._figures is not None:
             for suffix, content in {**files, "csv": csv.encode()}.items():
-                _write_whole(self._figures / f"{name}.{suffix}", content)
+                write_whole(self._figures / f"{name}.{suffix}", content)
             record = json.dumps(self._record, indent=1, ensure_ascii=False) + "\n"
-            _write_whole(
-                record_path(self._figures, self._notebook), record.encode(errors="replace")
-            )
+            write_whole(record_path(self._figures, self._notebook), record.encode(errors="replace"))
+        if self._own_manifest:
+            write_manifest(self._own_manifest, self._notebook)
         if self._compares and (
             found := differences(csv, project_dir("figures") / f"{name}.csv", self._outputs[name])
         ):
@@ -196,13 +235,3 @@ def _rendered(figure: Figure, **options: Any) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, **options)
     return buffer.getvalue()
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        aside.write_bytes(content)
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)

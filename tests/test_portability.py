@@ -1,0 +1,158 @@
+"""Nothing needs a UTF-8 locale, a POSIX system or a particular working directory.
+
+Only Linux runs these, so they imitate what differs elsewhere: the encodings, the line ends, and
+files that cannot be moved while another program has them open.
+"""
+
+import ast
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import ROOT
+
+from elm_paper._notebooks import read_cells
+from elm_paper.analysis._folder import replace_report
+from elm_paper.datasets import read_table
+
+COMMAND = ["-c", "import elm_paper.cli as cli; raise SystemExit(cli._script())"]
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+POSIX_MODULES = {"fcntl", "grp", "pty", "pwd", "resource", "termios"}
+POSIX_NAMES = (
+    r"os\.(fork|getuid|killpg|mkfifo|sched_\w+|setsid|uname)|signal\.(SIGKILL|SIGHUP|alarm)"
+)
+TABLE = "x,шум,номер,исход\n" + "".join(
+    f"{i % 2 + i / 100},{i * 7 % 11},{i},{['κ да', '否'][i % 2]}\n" for i in range(36)
+)
+
+
+@pytest.fixture
+def odd(tmp_path):
+    folder = tmp_path / "my données {数据} $HOME 100%"
+    folder.mkdir()
+    (folder / "таблица 1.csv").write_bytes(TABLE.replace("\n", "\r\n").encode())
+    return folder
+
+
+def elm_paper(folder, *arguments, **variables):
+    """What the command prints, as bytes. Kernels inherit the locale and the warning."""
+    environment = os.environ | ASCII_LOCALE | {"PYTHONWARNDEFAULTENCODING": "1"} | variables
+    command = [sys.executable, *COMMAND, *arguments]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode(errors="replace")
+    assert not re.findall(rb"elm_paper[/\\]\S+: EncodingWarning", done.stderr)
+    return done.stdout
+
+
+def test_reproduce_in_an_ascii_locale_writes_the_published_text(odd):
+    printed = elm_paper(odd, "reproduce", "06", "--out", "résultats 1")
+    assert re.search(rb"\b([1-9]\d*) of \1 match", printed)
+    figures = odd / "résultats 1" / "figures"
+    for name in ("06_trade.md", "06_trade.tex"):
+        assert (figures / name).read_bytes() == (ROOT / "figures" / name).read_bytes()
+    for name in ("06_trade.md", "06_trade.csv", "sources/06_drelm.json"):
+        assert "κ".encode() in (figures / name).read_bytes()
+
+
+def test_analyze_in_an_ascii_locale_keeps_every_name(odd):
+    options = ["--target", "исход", "--drop", "номер", "--repeats", "2", "--jobs", "1"]
+    elm_paper(odd, "analyze", "таблица 1.csv", *options, "--predict", "таблица 1.csv")
+    report = odd / "output" / "таблица 1-report"
+    assert "Predicting исход from таблица 1.csv".encode() in (report / "report.html").read_bytes()
+    assert (report / "predictions.csv").read_bytes().endswith("36,κ да\n37,否\n".encode())
+
+
+def test_a_console_that_lacks_a_letter_gets_its_code(odd):
+    (odd / "greek.csv").write_bytes(TABLE.replace("шум", "κ é").encode())
+    printed = elm_paper(odd, "analyze", "greek.csv", "--check", PYTHONIOENCODING="cp1252")
+    assert b"\\u03ba \xe9" in printed
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_line_ends_do_not_change_a_table(line_end, tmp_path):
+    (tmp_path / "unix.csv").write_bytes(TABLE.encode())
+    (tmp_path / "other.csv").write_bytes(TABLE.replace("\n", line_end).encode())
+    unix, other = read_table(tmp_path / "unix.csv"), read_table(tmp_path / "other.csv")
+    assert other.X.equals(unix.X)
+    assert other.y.equals(unix.y)
+
+
+def test_a_file_held_open_as_on_windows_leaves_the_last_report_whole(tmp_path, monkeypatch):
+    folder, names = tmp_path / "report", ["model.joblib", "predictions.csv", "report.html"]
+    for aside in (folder / "old", folder / "new"):
+        aside.mkdir(parents=True)
+        for name in names:
+            (aside / name).write_bytes(aside.name.encode())
+    replace_report(folder / "old", folder)
+
+    def replace(source, target):
+        if folder / "predictions.csv" in (source, target):
+            raise PermissionError(13, "used by another process", str(source))
+        os.replace(source, target)  # noqa: PTH105
+
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(PermissionError, match=r"predictions\.csv"):
+        replace_report(folder / "new", folder)
+    assert [(folder / name).read_bytes() for name in names] == [b"old"] * 3
+
+
+def unportable(source):
+    """The expressions in `source` that depend on the locale or on POSIX."""
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)) if name in (
+                "open",
+                "read_text",
+                "write_text",
+            ):
+                call = ast.unparse(node)
+                if not re.search(
+                    r"encoding=|read_text\([^)]|'[rwax]\+?b'|\b(os|Image|webbrowser)\.open", call
+                ):
+                    yield call
+            case ast.Import(names=[ast.alias(name=name)]) | ast.ImportFrom(module=name):
+                if name in POSIX_MODULES:
+                    yield ast.unparse(node)
+            case ast.Attribute(value=ast.Name()) if re.fullmatch(POSIX_NAMES, ast.unparse(node)):
+                yield ast.unparse(node)
+            case ast.Constant(value=str(text)) if re.match(r"/(tmp|dev|home|usr|bin)\b", text):
+                yield text
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "open(p)",
+        "p.read_text()",
+        "p.write_text(t)",
+        "p.open('w')",
+        "import fcntl",
+        "os.fork()",
+        "Path('/tmp/x')",
+    ],
+)
+def test_the_search_finds_what_it_looks_for(source):
+    assert list(unportable(source))
+
+
+def test_no_source_relies_on_the_locale_or_on_posix():
+    files = [
+        path for name in ("elm_paper", "tools", "site") for path in (ROOT / name).rglob("*.py")
+    ]
+    sources = {path: path.read_text(encoding="utf-8") for path in files}
+    for path in (ROOT / "notebooks").glob("*.ipynb"):
+        # A shell escape would be a syntax error here, as it should be.
+        sources[path] = "\n".join(c["source"] for c in read_cells(path) if c["cell_type"] == "code")
+    found = [f"{path.name}: {fault}" for path, s in sources.items() for fault in unportable(s)]
+    assert found == []
+
+
+def test_every_published_name_suits_windows_and_macos():
+    folders = ("data", "docs", "elm_paper", "figures", "notebooks")
+    paths = [path.relative_to(ROOT) for name in folders for path in (ROOT / name).rglob("*")]
+    assert len({str(path).lower() for path in paths}) == len(paths)
+    forbidden = r'[<>:"\\|?*]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)'
+    assert [path for path in paths if re.search(forbidden, path.name.lower())] == []
