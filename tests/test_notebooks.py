@@ -6,11 +6,11 @@ import pytest
 from conftest import ROOT
 
 from elm_paper._notebooks import declared_parameters, read_cells
-from elm_paper.report import equation_index, output_index
+from elm_paper.report import agree, equation_index, output_index
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LABELS = [f"{s}{k}" for s, count in (("A", 6), ("B", 10), ("E", 5)) for k in range(1, count + 1)]
+LABELS = [f"{s}{k}" for s, count in (("A", 6), ("B", 11), ("E", 5)) for k in range(1, count + 1)]
 
 
 def test_every_equation_has_a_section_a_check_and_a_function():
@@ -48,3 +48,9 @@ def test_relative_links_lead_somewhere(path):
         text = path.read_text(encoding="utf-8")
     targets = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+)[)#]", text)
     assert [target for target in targets if not (path.parent / target).exists()] == []
+
+
+def test_the_tutorials_check_can_fail():
+    assert agree([1, 2 + 1e-7], [1, 2])
+    assert not agree([1, 2 + 1e-5], [1, 2])
+    assert not agree([1, 1], 1)
