@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: reproduce test lab lint
+.PHONY: reproduce test lab lint site supplement
 
 reproduce: .venv/.ready
 	$(BIN)/elm-paper reproduce
@@ -12,6 +12,12 @@ test: .venv/.ready
 
 lab: .venv/.ready
 	$(BIN)/jupyter lab notebooks/00_overview.ipynb
+
+site: .venv/.ready
+	$(BIN)/python site/build.py
+
+supplement: .venv/.ready
+	$(BIN)/python tools/build_supplement.py
 
 lint: .venv/.ready
 	$(BIN)/ruff check .

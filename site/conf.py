@@ -1,0 +1,36 @@
+"""Sphinx's settings. build.py, beside this file, is the way to use them."""
+
+from importlib.metadata import version as installed_version
+
+project = html_title = "elm-paper"
+release = installed_version("elm-paper")
+author = ""
+
+extensions = ["myst_nb", "mathml"]
+exclude_patterns = ["_copies"]
+smartquotes = False  # it would curl the quotes of "auto" in the API reference
+add_module_names = False
+toc_object_entries_show_parents = "hide"
+
+myst_enable_extensions = ["amsmath", "dollarmath"]
+myst_dmath_double_inline = True
+myst_heading_anchors = 6
+myst_update_mathjax = False
+nb_execution_mode = "off"
+nb_render_markdown_format = "myst"  # the overview's index is a computed table of links
+
+html_theme = "sphinx_book_theme"
+html_math_renderer = "mathml"
+templates_path = ["templates"]
+html_static_path = ["static"]
+html_css_files = ["site.css"]
+html_copy_source = False
+html_use_index = html_domain_indices = False  # the search finds every name
+html_show_copyright = False
+html_show_search_summary = False  # summaries are fetched, which a page under file:// may not do
+html_theme_options = {
+    "footer_content_items": [],
+    "home_page_in_toc": True,
+    "use_download_button": False,
+    "use_fullscreen_button": False,
+}

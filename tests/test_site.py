@@ -1,0 +1,230 @@
+"""The site builds without the network, and reads well from file:// in headless Chromium."""
+
+import importlib.util
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from urllib.parse import unquote, urldefrag, urlsplit
+
+import pytest
+from conftest import ROOT
+
+for package in ("math_core", "myst_nb", "sphinx_book_theme", "ziamath", "playwright"):
+    if importlib.util.find_spec(package) is None:
+        pytest.skip(f"{package}, of the site extra, is not installed", allow_module_level=True)
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+PHONE = {"width": 360, "height": 740}
+
+# Python reports each use of a socket to audit hooks, so this build would fail on any.
+OFFLINE_BUILD = """
+import os, runpy, sys
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        print("the build used the network:", arguments, file=sys.stderr, flush=True)
+        os._exit(1)
+sys.addaudithook(refuse)
+del sys.argv[0]
+sys.path[0] = os.path.dirname(sys.argv[0])
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+SURVEY = """async () => {
+    await document.fonts.ready;
+    const all = selector => [...document.querySelectorAll(selector)];
+    const article = document.querySelector("article") ?? document.querySelector("main");
+    const scrolls = e => e !== article
+        && (getComputedStyle(e).overflowX === "auto" || scrolls(e.parentElement));
+    const sticksOut = e => e.getBoundingClientRect().right > innerWidth + 1 && !scrolls(e);
+    const prose = article.cloneNode(true);
+    prose.querySelectorAll("pre, code, script, .mathjax_ignore:not(section)")
+        .forEach(e => e.remove());
+    return {
+        ids: all("[id]").map(e => e.id),
+        links: all("a[href]").map(e => e.href),
+        prose: prose.textContent,
+        formulas: all("article math").length,
+        fonts: [...document.fonts].filter(f => f.status === "loaded").map(f => f.family),
+        images: all("article img").map(e => ({alt: e.alt, width: e.naturalWidth})),
+        width: document.documentElement.scrollWidth,
+        overflowing: all("article *").filter(sticksOut).map(e => e.outerHTML.slice(0, 80)),
+    };
+}"""
+
+
+def build(out, root=ROOT):
+    command = [sys.executable, "-c", OFFLINE_BUILD, ROOT / "site" / "build.py"]
+    command += ["--out", out, "--root", root]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    out = tmp_path_factory.mktemp("site")
+    result = build(out)
+    assert result.returncode == 0, result.stderr
+    return out
+
+
+@pytest.fixture(scope="module")
+def phone():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on the PATH")
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # its sandbox refuses to run as root
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(
+            executable_path=chromium, args=QUIET, chromium_sandbox=not is_root
+        )
+        yield browser.new_context(viewport=PHONE, offline=True)
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def pages(phone, site):
+    """What the browser finds on each page, by the page's path in the site."""
+    tab, requests, errors, found = phone.new_page(), [], [], {}
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.on("requestfailed", lambda request: errors.append(f"cannot load {request.url}"))
+    tab.on("pageerror", lambda error: errors.append(str(error)))
+    for path in sorted(site.rglob("*.html")):
+        if not (name := path.relative_to(site).as_posix()).startswith("_"):
+            tab.goto(path.as_uri())
+            found[name] = {**tab.evaluate(SURVEY), "requests": requests[:], "errors": errors[:]}
+            del requests[:], errors[:]
+    tab.close()
+    return found
+
+
+def each(pages, key):
+    return [(name, item) for name, page in pages.items() for item in page[key]]
+
+
+def test_every_notebook_and_manual_page_is_in_the_navigation(pages, site):
+    sources = [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("docs/*.md"), ROOT / "data/README.md"]
+    expected = {(site / path.relative_to(ROOT)).with_suffix(".html").as_uri() for path in sources}
+    # The search page has no links of its own, so these are the sidebar's.
+    assert expected - set(pages["search.html"]["links"]) == set()
+
+
+def test_every_link_and_anchor_leads_somewhere(pages, site):
+    files = {unquote(path.as_uri()) for path in site.rglob("*") if path.is_file()}
+    ids = {unquote((site / name).as_uri()): {"", *page["ids"]} for name, page in pages.items()}
+    broken = []
+    for name, link in each(pages, "links"):
+        address, anchor = map(unquote, urldefrag(link))
+        if urlsplit(link).scheme not in ("http", "https") and (
+            address not in files or anchor not in ids.get(address, {""})
+        ):
+            broken.append((name, link))
+    assert broken == []
+
+
+def test_pages_load_whole_and_ask_for_nothing_off_the_site(pages, site):
+    inside = (f"{site.as_uri()}/", "data:")
+    assert [item for item in each(pages, "requests") if not item[1].startswith(inside)] == []
+    assert each(pages, "errors") == []
+
+
+def test_mathematics_is_typeset_in_its_font(pages):
+    raw = {name: re.findall(r"\\[A-Za-z(\[]+|\$", page["prose"]) for name, page in pages.items()}
+    assert {name: tex for name, tex in raw.items() if tex} == {}
+    page = pages["notebooks/06_drelm.html"]
+    assert "Algorithm 1" in page["prose"]
+    assert page["formulas"] > 50
+    assert "STIX Two Math" in [family.strip('"') for family in page["fonts"]]
+
+
+def test_every_picture_is_shown_and_described(pages):
+    assert [item for item in each(pages, "images") if not item[1]["width"]] == []
+    for path in ROOT.glob("notebooks/*.ipynb"):
+        cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
+        outputs = [output for cell in cells for output in cell.get("outputs", [])]
+        drawn = sum("image/png" in output.get("data", {}) for output in outputs)
+        images = pages[f"notebooks/{path.stem}.html"]["images"]
+        assert sum(not image["alt"].endswith(".png") for image in images) >= drawn, path.name
+
+
+def test_nothing_overflows_a_phone(pages):
+    assert [name for name, page in pages.items() if page["width"] > PHONE["width"]] == []
+    assert each(pages, "overflowing") == []
+
+
+@pytest.mark.parametrize(
+    "name", ["", ".equations", ".diversity", ".selection", ".datasets", ".study", ".report"]
+)
+def test_api_reference_has_the_public_names_and_no_others(pages, name):
+    module = importlib.import_module(f"elm_paper{name}")
+    ids = pages[f"api/{module.__name__}.html"]["ids"]
+    shown = {i.removeprefix(f"{module.__name__}.") for i in ids if i.startswith("elm_paper.")}
+    public = {name for name in module.__all__ if not isinstance(getattr(module, name), type(os))}
+    assert {name.partition(".")[0] for name in shown} == public
+    assert not [name for name in shown if "._" in name]
+
+
+def test_a_phone_can_open_the_menu_and_search(phone, site):
+    tab = phone.new_page()
+    tab.goto((site / "index.html").as_uri())
+    tab.locator(".primary-toggle:visible").click()
+    tab.locator("dialog[open] a[href='docs/method.html']").click()
+    tab.wait_for_url("**/docs/method.html")
+    for term, page in {"Seidel": "07_diversity_path", "press_residuals": "equations"}.items():
+        tab.goto((site / "search.html").as_uri() + f"?q={term}")
+        tab.locator(f"#search-results a[href*='{page}.html']").first.wait_for()
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    root = tmp_path / "checkout"
+    for name, text in {
+        "README.md": "# Home\n",
+        "docs/guide.md": "# Guide\n\n## B5 · Left out\n",
+        "code/tool.py": "answer = 42\n",
+        "notebooks/.keep": "",
+    }.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+    cell = {"cell_type": "markdown", "id": "a", "metadata": {}, "source": "# One"}
+    notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+    (root / "notebooks" / "01.ipynb").write_text(json.dumps(notebook), encoding="utf-8")
+    return root
+
+
+def test_links_reach_both_kinds_of_anchor_and_files_and_folders(checkout, tmp_path):
+    links = "[a](docs/guide.md#b5--left-out) [b](docs/guide.md#B5-·-Left-out)"
+    links += " [c](code/tool.py#L1) [d](code/) `[e](code/tool.py)`"
+    (checkout / "README.md").write_text(f"# Home\n\n{links}\n", encoding="utf-8")
+    result = build(tmp_path / "out", checkout)
+    assert result.returncode == 0, result.stderr
+    home = (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
+    assert home.count('href="docs/guide.html#b5-left-out"') == 2
+    assert 'href="files/code/tool-py.html"' in home
+    assert 'href="files/code.html"' in home
+    assert "[e](code/tool.py)" in home
+    assert "answer" in (tmp_path / "out/files/code/tool-py.html").read_text(encoding="utf-8")
+
+
+def test_a_broken_link_anchor_picture_or_formula_stops_the_build(checkout, tmp_path):
+    text = "# Home\n\n[a](docs/gone.md) [b](docs/guide.md#nowhere) ![c](lost.png) $\\nonsense$\n"
+    (checkout / "README.md").write_text(text, encoding="utf-8")
+    result = build(tmp_path / "out", checkout)
+    assert result.returncode == 1
+    assert [w for w in ("gone", "nowhere", "lost.png", "nonsense") if w not in result.stderr] == []
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_of_other_files_is_never_replaced(checkout):
+    result = build(checkout / "code", checkout)
+    assert "other than a built site" in result.stderr
+    assert (checkout / "code" / "tool.py").exists()
