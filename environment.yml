@@ -1,4 +1,5 @@
 # conda env create -f environment.yml && conda activate elm-paper && pip install --no-deps -e .
+# It has all but the site's tools, for which run: pip install -e ".[site]"
 name: elm-paper
 channels:
   - conda-forge
@@ -7,8 +8,11 @@ dependencies:
   - python>=3.11
   - pip
   - charset-normalizer>=3.3
+  - distributed>=2024.8
+  - filelock>=3.13
   - hypothesis>=6.100
   - ipykernel>=6.29
+  - ipywidgets>=8.1
   - joblib>=1.4
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
