@@ -11,9 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from elm_paper import equations as eq
 from elm_paper.equations import _design
 from elm_paper.equations._ensemble_leave_one_out import ensemble_residuals
+from elm_paper.equations._joint_by_rows import suits_rows
 from elm_paper.equations._solvers import Ensemble
 
-TALL, WIDE, VERY_WIDE = [4, 6, 5], [12, 20, 15], [30, 110, 40]
+TALL, WIDE, VERY_WIDE = [4, 6, 5], [9, 14, 11], [30, 110, 40]
+MIXED = [3, 60, 20]
 RIDGES = [0.1, 1.0, 0.3]
 
 
@@ -24,6 +26,37 @@ def test_direct_solve_equals_stacked_least_squares(widths, alphas, kappa):
     Hs, Y = slow.random_problem(0, 25, widths)
     expected = np.vstack(slow.joint(Hs, Y, alphas, kappa)[0])
     assert_allclose(np.vstack(eq.solve_joint(Hs, Y, alphas, kappa)), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("widths", [MIXED, VERY_WIDE])
+@pytest.mark.parametrize("share", [1.1e-9, 1e-4, 1e4])
+@pytest.mark.parametrize("kappa", [1e-9, 0.5, 0.9999])
+def test_the_form_in_rows_is_accurate_up_to_its_limits(widths, share, kappa):
+    Hs, Y = slow.random_problem(2, 25, widths)
+    alphas = [share * np.sum(H**2) for H in Hs]
+    assert suits_rows([_design.Design.of(H, Y) for H in Hs], alphas, kappa)
+    expected = np.vstack(slow.joint(Hs, Y, alphas, kappa)[0])
+    Bs = eq.solve_joint(Hs, Y, alphas, kappa)
+    assert_allclose(np.vstack(Bs), expected, atol=1e-6 * abs(expected).max())
+    refits = slow.joint_refit_residuals(Hs, Y, alphas, kappa)
+    round_off = max(1e-9, 1e-16 / share / (1 - kappa))  # E4 loses this much by any route
+    assert_allclose(eq.ensemble_press_residuals(Hs, Y, alphas, kappa), refits, atol=round_off)
+
+
+@pytest.mark.parametrize(
+    ("widths", "alpha", "kappa"),
+    [(WIDE, 1.0, 0.5), (MIXED, 1e-8, 0.5), (MIXED, 1.0, 1 - 1e-9), (MIXED, 1.0, 1.01)],
+)
+def test_the_form_in_rows_is_not_used_past_its_limits(widths, alpha, kappa):
+    Hs, Y = slow.random_problem(2, 25, widths)
+    assert not suits_rows([_design.Design.of(H, Y) for H in Hs], [alpha] * 3, kappa)
+
+
+def test_a_narrowed_design_forgets_the_wider_kernel():
+    (H,), Y = slow.random_problem(2, 10, [40])
+    design = _design.Design.of(H, Y)
+    assert_allclose(design.kernel, np.triu(H @ H.T))
+    assert_allclose(design.narrowed(20).kernel, np.triu(H[:, :20] @ H[:, :20].T))
 
 
 @pytest.mark.parametrize("solver", ["alternating", "cg"])
@@ -76,7 +109,7 @@ def test_the_bounds_are_where_convexity_ends():
     assert 1 < joint < step
     for factor, sign in [(1 - 1e-7, 1), (1 + 1e-7, -1)]:
         assert sign * np.linalg.eigvalsh(eq.joint_matrix(Hs, RIDGES, joint * factor))[0] > 0
-        block = eq.joint_matrix(Hs, RIDGES, step * factor)[:12, :12]
+        block = eq.joint_matrix(Hs, RIDGES, step * factor)[: WIDE[0], : WIDE[0]]
         assert sign * np.linalg.eigvalsh(block)[0] > 0
     with pytest.raises(ValueError, match="not strictly convex"):
         eq.solve_joint(Hs, Y, RIDGES, joint * 1.01)

@@ -129,6 +129,11 @@ class Design:
         return gram
 
     @cached_property
+    def kernel(self) -> Matrix:
+        """The upper triangle of HHᵀ."""
+        return upper_gram(self.dense().T)
+
+    @cached_property
     def moment(self) -> Matrix:
         """HᵀY."""
         return self.transposed_times(self.Y)
@@ -184,6 +189,7 @@ class Design:
         narrow._kept = self._kept and [H[:, :width] for H in self._kept]
         computed = vars(narrow)
         computed.pop("spectrum", None)
+        computed.pop("kernel", None)
         for name in computed.keys() & {"moment", "column_energy"}:
             computed[name] = computed[name][:width]
         if "gram" in computed:
@@ -203,8 +209,9 @@ class Design:
         return self.y_mean - np.einsum("j,jc->c", self.h_mean, B)
 
     def release(self) -> None:
-        """Free H; it is built again if it is needed."""
+        """Free H and HHᵀ; they are built again if they are needed."""
         self._kept = None
+        vars(self).pop("kernel", None)
 
     def __copy__(self) -> "Design":
         twin = object.__new__(Design)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._blas import Matrix, cholesky, matmul, solve_factored, upper_gram
+from ._blas import Matrix, cholesky, matmul, solve_factored
 from ._design import Design, checked_ridges, shaped_like
 
 
@@ -56,5 +56,4 @@ def _primal(design: Design, alpha: float) -> Matrix:
 
 
 def _dual(design: Design, alpha: float) -> Matrix:
-    H = design.dense()
-    return matmul(H.T, solve_factored(cholesky(upper_gram(H.T), alpha, overwrite=True), design.Y))
+    return design.transposed_times(solve_factored(cholesky(design.kernel, alpha), design.Y))

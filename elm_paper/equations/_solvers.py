@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ._blas import Matrix, cholesky, matmul, solve_factored
 from ._design import Design, Rows
+from ._joint_by_rows import solve_by_rows, suits_rows
 from ._penalty import mixed_gram, not_convex, spans
 from ._ridge import solve_ridge
 
@@ -61,6 +62,8 @@ class Ensemble:
     def _cg_is_cheaper(self, kappa: float, tol: float, max_iter: int) -> bool:
         if kappa >= 1 or not self.keep or self.has_tiny_ridge:
             return False
+        if suits_rows(self.members, self.alphas, kappa):  # it costs less than the preconditioner
+            return False
         # Costs for each entry of H, in units of one flop of a large matrix product.
         iterations = 0.5 * np.log(2 / max(tol, 1e-16)) / np.sqrt(1 - kappa)
         size = min(self.n, sum(self.widths))
@@ -83,6 +86,8 @@ class Ensemble:
     def _direct(self, kappa: float) -> list[Matrix]:
         if kappa == 0 or self.M == 1:
             return self.alone
+        if suits_rows(self.members, self.alphas, kappa):
+            return solve_by_rows(self.members, self.alphas, kappa)
         if kappa <= 1 and (self.n < sum(self.widths) or self.has_tiny_ridge):
             roots, wide, alpha = self.as_one_ridge(kappa)
             theta = self.M / kappa * solve_ridge(wide, alpha)
