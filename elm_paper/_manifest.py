@@ -3,7 +3,6 @@
 import json
 import platform
 import re
-import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import distribution, version
@@ -13,8 +12,9 @@ from typing import Any
 import scipy.linalg  # noqa: F401  (loads the BLAS, so that it is listed)
 from threadpoolctl import threadpool_info
 
+from ._commit import commit_of
 from ._compare import read_record
-from ._paths import in_checkout, project_dir
+from ._paths import project_dir
 from ._write import write_whole
 
 FORMAT = 1
@@ -73,7 +73,7 @@ def _software() -> dict[str, Any]:
     about = ("internal_api", "version", "architecture")
     return {
         "version": own.version,
-        **_commit(own.read_text("direct_url.json")),
+        **commit_of(project_dir("data").parent),
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
         "packages": {name: version(name) for name in names},
@@ -81,17 +81,3 @@ def _software() -> dict[str, Any]:
             {k: b.get(k) for k in about} for b in threadpool_info() if b["user_api"] == "blas"
         ],
     }
-
-
-def _commit(direct_url: str | None) -> dict[str, Any]:
-    """From git in a checkout, from pip after an install by URL; a plain wheel does not know."""
-    root = project_dir("data").parent
-    if in_checkout() and (root / ".git").exists():
-        with suppress(OSError, subprocess.CalledProcessError):
-            commit, changes = (
-                subprocess.run(["git", *words], cwd=root, capture_output=True, check=True).stdout
-                for words in (["rev-parse", "HEAD"], ["status", "--porcelain", "-uno"])
-            )
-            return {"commit": commit.decode().strip(), "edited": bool(changes)}
-    commit = json.loads(direct_url or "{}").get("vcs_info", {}).get("commit_id")
-    return {"commit": commit, "edited": None}

@@ -35,6 +35,10 @@ check() (
         copy/{notebooks/00_overview.ipynb,figures/figure4_sensitivity.png}; do
         [[ -s $file ]] || { echo "the install from $1 did not write $file" >&2; exit 1; }
     done
+    if ! grep -q "\"commit\": \"$(git -C "$checkout" rev-parse HEAD)\"" output/manifest.json; then
+        echo "the install from $1 does not name its commit in the manifest" >&2
+        exit 1
+    fi
     "$bin/pip" uninstall --quiet --yes elm-paper
 )
 
