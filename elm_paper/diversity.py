@@ -14,7 +14,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["pairwise", "per_class", "summary"]
+__all__ = ["LOWER_IS_MORE_DIVERSE", "pairwise", "per_class", "summary"]
+
+LOWER_IS_MORE_DIVERSE = ("q", "correlation", "double_fault", "cohen_kappa", "kappa", "difficulty")
 
 _Predictions: TypeAlias = ArrayLike | pd.DataFrame | Mapping[Any, ArrayLike]
 

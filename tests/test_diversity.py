@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.metrics import cohen_kappa_score
 
-from elm_paper.diversity import pairwise, per_class, summary
+from elm_paper.diversity import LOWER_IS_MORE_DIVERSE, pairwise, per_class, summary
 
 AVERAGED = ["q", "correlation", "disagreement", "double_fault"]
 PAIRWISE = [*AVERAGED, "cohen_kappa"]
@@ -328,3 +328,18 @@ def test_unknown_measure_lists_the_choices(measure):
 def test_unknown_true_class():
     with pytest.raises(ValueError, match=r"true_class '1' is not in y_true \(0, 1\)"):
         pairwise(Y, Y, true_class="1")
+
+
+def test_the_listed_measures_are_those_that_fall_as_errors_spread():
+    y = np.arange(60) % 2
+
+    def measures(step):
+        wrong = np.array([np.roll(np.arange(60) < 12, step * m) for m in range(3)]).T
+        predictions = y[:, None] ^ wrong
+        cohen_kappa = pairwise(y, predictions, "cohen_kappa").iloc[0, 1]
+        return dict(summary(y, predictions), cohen_kappa=cohen_kappa)
+
+    alike, spread = measures(1), measures(9)
+    assert all(spread[name] != alike[name] for name in alike)
+    falling = {name for name in alike if spread[name] < alike[name]}
+    assert falling == set(LOWER_IS_MORE_DIVERSE)

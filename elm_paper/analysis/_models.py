@@ -20,6 +20,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.svm import SVC, SVR
 
 from .. import models
+from ..models._training import stratified_rows
 from ._problem import SMALLEST_CLASS, Metric
 
 CONSTANT, LINEAR, SVM, FOREST = "constant guess", "linear model", "SVM", "random forest"
@@ -61,17 +62,20 @@ def preparation(X: pd.DataFrame) -> ColumnTransformer:
     )
 
 
+def _strata(y: np.ndarray) -> np.ndarray:
+    """Each row's class, as a number. A target of floats is a quantity, and makes one stratum."""
+    return np.zeros(len(y)) if y.dtype.kind == "f" else pd.factorize(y)[0]
+
+
 def groups(y: np.ndarray) -> list[np.ndarray]:
-    """The rows of each class. A target of floats is a quantity, and makes one group."""
-    strata = np.zeros(len(y)) if y.dtype.kind == "f" else pd.factorize(y)[0]
+    """The rows of each stratum."""
+    strata = _strata(y)
     return [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
 
 
 def sample(y: np.ndarray, most: int, seed: int) -> np.ndarray:
     """About `most` rows, or all if there are fewer, with the classes in proportion."""
-    random, share = np.random.RandomState(seed), min(1, most / len(y))
-    taken = [random.permutation(g)[: max(SMALLEST_CLASS, round(share * len(g)))] for g in groups(y)]
-    return np.sort(np.concatenate(taken))
+    return stratified_rows(_strata(y), most / len(y), seed, least=SMALLEST_CLASS)
 
 
 def row_weights(y: np.ndarray, metric: Metric) -> np.ndarray:

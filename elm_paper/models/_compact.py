@@ -26,9 +26,9 @@ from ._options import (
     check_number,
     seed_from,
 )
-from ._pool import Pool, draw_members, stratified_rows
+from ._pool import Pool, draw_members
 from ._steps import MEASURES, RULES, select
-from ._training import Training
+from ._training import Training, stratified_rows
 from ._validation import VOTING, Validation, checked_scorer, class_codes, combine, winners
 
 _ALPHAS = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)

@@ -95,11 +95,3 @@ class Pool:
 def _one_thread(work: Any, *arguments: Any) -> Matrix:
     with threads_for(0):
         return np.vstack(list(work(*arguments)))
-
-
-def stratified_rows(strata: Matrix, share: float, seed: int, spare: int = 0) -> Matrix:
-    """That share of each stratum's rows, rounded up, but never its last `spare` rows."""
-    shuffled = np.random.RandomState([seed, 4]).permutation(len(strata))
-    groups = [shuffled[strata[shuffled] == stratum] for stratum in np.unique(strata)]
-    taken = [rows[: min(int(np.ceil(share * len(rows))), len(rows) - spare)] for rows in groups]
-    return np.sort(np.concatenate(taken))

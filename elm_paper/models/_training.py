@@ -102,6 +102,16 @@ def sample_rows(n: int, count: int, seed: int) -> Matrix:
     return np.sort(_shuffled(n, seed)[:count])
 
 
+def stratified_rows(
+    strata: Matrix, share: float, seed: int, *, least: int = 0, spare: int = 0
+) -> Matrix:
+    """That share of each stratum's rows, rounded up to `least` or more, but leaving `spare`."""
+    shuffled = np.random.RandomState([seed, 4]).permutation(len(strata))
+    groups = [shuffled[strata[shuffled] == stratum] for stratum in np.unique(strata)]
+    counts = [min(max(int(np.ceil(share * len(g))), least), len(g) - spare) for g in groups]
+    return np.sort(np.concatenate([g[:count] for g, count in zip(groups, counts, strict=True)]))
+
+
 def _shuffled(n: int, seed: int) -> Matrix:
     return np.random.RandomState([seed, 1]).permutation(n)  # a stream apart from the layer's
 
