@@ -3,7 +3,7 @@
 import pytest
 from conftest import ROOT
 
-from elm_paper import study
+from elm_paper import datasets, study
 from elm_paper._run import read_cells
 
 
@@ -14,13 +14,16 @@ def headlines():
     picks = study.selection_results().pivot_table("test", "dataset", "method")
     trailing = (picks.holdout_plain < picks.ten_best).sum()
     many, cited = many_sets_means(), study.many_sets_cited()
+    each = 100 * study.many_sets_results().pivot_table("accuracy", "dataset", "method")
+    larger = each.loc[[name for name, shape in datasets.UCI_SHAPES.items() if shape[0] > 1500]]
     return [
         f"DRELM averages {overall.drelm:.1f}%",
         f"one wide ELM with a tuned ridge {overall.relm:.1f}%",
         f"an SVM {overall.svm:.1f}%",
-        f"trails the ten best members on {trailing} of {len(picks)} sets",
+        f"trails the ten best members on {trailing} of {len(picks)} tasks",
         f"adds {many.drelm_20 - many.average_20:.1f} points of accuracy to a plain average of 20-",
         f"and {many.drelm - many.average:.1f} when the members choose their own width",
+        f"({(larger.drelm - larger.average).mean():.1f} on the larger sets)",
         f"averages {many.mixed:.1f}% on the {len(cited)} sets",
         f"against {cited.mean().max():.1f}% for the best of {cited.shape[1]} classifiers",
     ]
