@@ -22,15 +22,14 @@ from ._task import one_thread
 
 _REVISION = 1
 _DRAWS = 20  # of each row's scores, to turn their mean and variance into an accuracy
-_KERNEL_RIDGES = 2.0 ** np.arange(-20, 13)
 
 
 def forecast_results(refit: Refit | None = None) -> pd.DataFrame:
     """A row for each run of the preset's DRELM in `many_sets_results`, narrow or not.
 
-    From the training rows and the members' settings alone come `df`, the degrees of freedom of the
-    best kernel ridge fit, and the `forecast_` of the loss (mean squared error) and the accuracy of
-    the plain average and of DRELM. `average_loss` and `drelm_loss` are measured on the test rows.
+    From the training rows and the members' settings alone comes the `forecast_` of the loss (mean
+    squared error) and the accuracy of the plain average and of DRELM. `average_loss` and
+    `drelm_loss` are measured on the test rows.
     """
     return FORECAST.results(refit)
 
@@ -46,10 +45,6 @@ class Forecast:
         """With P = (K + λ̃I)⁻¹, it is y_i − (PY)_i/P_ii."""
         p = 1 / (self.d + ridge)
         return self.Y - self.U @ (p[:, None] * self.UtY) / (self.squares @ p)[:, None]
-
-    def best_df(self) -> float:
-        ridge = min(_KERNEL_RIDGES, key=lambda r: np.sum((self.left_out_mean(r) - self.Y) ** 2))
-        return float(np.sum(self.d / (self.d + ridge)))
 
     def scores(self, alpha: float, kappa: float, M: int, L: int) -> tuple[Matrix, Matrix, Matrix]:
         """Row i's scores have the mean F_i and the covariance v_i RᵀR. Returns F, v and R."""
@@ -93,7 +88,7 @@ def _work(runs: Sequence[Run]) -> list[dict[str, Any]]:
             size = len(chosen["widths"]), round(np.mean(chosen["widths"]))
             # The forecast picks its own κ. The one that the search picked has seen real fits.
             _, best = min((forecast.loss(alpha, kappa, *size), kappa) for kappa in kappas)
-            row = {"width": size[1], "df": forecast.best_df()}
+            row = {"width": size[1]}
             for method, kappa in {"average": 0.0, "drelm": best}.items():
                 row[f"forecast_{method}_loss"] = forecast.loss(alpha, kappa, *size)
                 row[f"forecast_{method}_accuracy"] = forecast.accuracy(alpha, kappa, *size, seed)
