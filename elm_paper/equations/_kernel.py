@@ -63,8 +63,8 @@ def predicted_scores(
     """The approximate mean and variance of DRELM's scores over draws of its layers (E7).
 
     Mean = k_xᵀ(K + λ̃I)⁻¹y.  Variance = q u(x)/(ML − N₂),  with q = yᵀK(K + λ̃I)⁻²y,
-    u(x) = k(x, x) − 2sᵀk_x + sᵀKs and s = (K + λ̃I)⁻¹k_x.  The argument `K` is the kernel matrix
-    of Y's n rows followed by m new rows. Both results are (m, c), or (m,) if Y is (n,).
+    u(x) = k(x, x) − 2a_xᵀk_x + a_xᵀKa_x and a_x = (K + λ̃I)⁻¹k_x.  The argument `K` is the kernel
+    matrix of Y's n rows followed by m new rows. Both results are (m, c), or (m,) if Y is (n,).
     """
     K, n = check_array(K, dtype=float, input_name="K"), len(Y)
     if K.shape[0] != K.shape[1] or len(K) <= n or not np.allclose(K, K.T):
@@ -73,9 +73,9 @@ def predicted_scores(
     K, columns = checked_problem(K[:n, :n], Y)
     d = np.linalg.eigvalsh(K)
     ridge = effective_ridge(d, alpha, kappa, n_members, width)
-    a, s = (np.linalg.solve(K + ridge * np.eye(n), right) for right in (columns, k_x))
+    a, a_x = (np.linalg.solve(K + ridge * np.eye(n), right) for right in (columns, k_x))
     q = np.sum(a * (K @ a), axis=0)
-    u = k_xx - 2 * np.sum(s * k_x, axis=0) + np.sum(s * (K @ s), axis=0)
+    u = k_xx - 2 * np.sum(a_x * k_x, axis=0) + np.sum(a_x * (K @ a_x), axis=0)
     room = n_members * width - freedom(d, ridge, kappa, n_members, power=2)
     # At a training row, round-off can take u just under 0.
     return shaped_like(Y, k_x.T @ a), shaped_like(Y, np.outer(u.clip(0), q) / room)

@@ -80,27 +80,7 @@ class KernelELMRegressor(Regressor, _KernelELM):
 class KernelELMClassifier(Classifier, _KernelELM):
     """`KernelELMRegressor` on classes coded ±1, with calibrated probabilities.
 
-    Parameters
-    ----------
-    kernel : "gaussian", "laplace" or "ranks"
-        With Δ the differences of two rows' standardised columns, and s the scale, the first two
-        are exp(−s² mean(Δ²) / 2) and exp(−s √mean(Δ²)). The third is exp(−s mean|Δ|), on each
-        column's ranks in [0, 1].
-    scale : a positive number, a sequence to choose from, or "auto"
-        The larger s is, the finer the detail that the fit can follow.
-    alpha : a positive number, a sequence to choose from, or "auto"
-        The ridge. The larger it is, the smoother the fit.
-    column_weights : None, "auto", or a factor for each column
-        They multiply Δ, and None makes them equal. "auto" learns them if `scale` and `alpha` are
-        "auto" too, and keeps them if they lower the error on rows that they have not seen.
-    n_landmarks : int
-        Up to this many rows the fit is exact. Above, the model is built on this many of the rows,
-        its landmarks, and is still fitted to all of them. Memory follows the square of this number.
-    random_state : int, RandomState or None
-        Draws the rows that are used for tuning, and the landmarks.
-    class_weight : None, "balanced", or a dict from label to weight
-        Multiplies each row's `sample_weight`. "balanced" gives every class the same total weight,
-        and the probabilities are then those of balanced classes.
+    It takes that one's parameters, and `class_weight` as `ELMClassifier` does.
 
     Attributes
     ----------

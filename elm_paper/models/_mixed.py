@@ -142,10 +142,10 @@ class MixedEnsembleRegressor(Regressor, _MixedEnsemble):
 
     Parameters
     ----------
-    estimators : None, or a list of kernels' names, regressors and (name, regressor) pairs
+    estimators : None, or a list of kernels' names, estimators and (name, estimator) pairs
         "gaussian", "laplace" and "ranks" each give two kernel ELMs: one with equal column weights
         and, if there are enough rows, one with learnt ones. None means all three. Any other
-        regressor is cloned, is scored on five folds, gets X without column names, and takes this
+        estimator is cloned, is scored on five folds, gets X without column names, and takes this
         `random_state` if its own is None. A pair gives it a name in `members_`.
     n_landmarks : int
         Up to this many rows the fit is exact. Above, the model is built on this many of the rows,
@@ -174,27 +174,10 @@ class MixedEnsembleRegressor(Regressor, _MixedEnsemble):
 class MixedEnsembleClassifier(Classifier, _MixedEnsemble):
     """`MixedEnsembleRegressor` on classes coded ±1, with calibrated probabilities.
 
+    It takes that one's parameters, and `class_weight` as `ELMClassifier` does.
     Another classifier among the members learns each class's position in `classes_`, so a
     `class_weight` of its own must name positions. Its score is 2p − 1, from its probabilities or
     else from its label.
-
-    Parameters
-    ----------
-    estimators : None, or a list of kernels' names, classifiers and (name, classifier) pairs
-        "gaussian", "laplace" and "ranks" each give two kernel ELMs: one with equal column weights
-        and, if there are enough rows, one with learnt ones. None means all three. Any other
-        classifier is cloned, is scored on five folds, gets X without column names, and takes this
-        `random_state` if its own is None. A pair gives it a name in `members_`.
-    n_landmarks : int
-        Up to this many rows the fit is exact. Above, the model is built on this many of the rows,
-        its landmarks, and is still fitted to all of them. Memory follows the square of this number.
-    n_jobs : int or None
-        The number of processes that tune the members. It does not change the model.
-    random_state : int, RandomState or None
-        Draws the rows that are used for tuning, the folds and the landmarks.
-    class_weight : None, "balanced", or a dict from label to weight
-        Multiplies each row's `sample_weight`. "balanced" gives every class the same total weight,
-        and the probabilities are then those of balanced classes.
 
     Attributes
     ----------
