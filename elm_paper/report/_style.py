@@ -25,7 +25,7 @@ COLORS = {
 METHOD_STYLES = {
     name: {"color": COLORS[family], "marker": marker}
     for family, methods in {
-        "drelm": {"drelm": "o", "drelm_default": "*"},
+        "drelm": {"drelm": "o", "drelm_ranges": "H", "drelm_default": "*"},
         "wide": {"relm": "s", "relm_zero": "x"},
         "member": {"member": "v"},
         "average": {"average": "^", "bagging": "<", "adaboost": ">"},

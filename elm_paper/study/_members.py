@@ -84,4 +84,6 @@ def _work(runs: Sequence[Run]) -> list[dict[str, Any]]:
     return rows
 
 
-MEMBERS = Experiment("members", "12_claims", _runs, _work, lambda run: (run.dataset, run.repeat))
+MEMBERS = Experiment(
+    "members", "12_claims", _runs, _work, lambda run: run.name[::2], optional=BENCHMARK.optional
+)

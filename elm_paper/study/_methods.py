@@ -48,6 +48,10 @@ def _paper(dataset: Data, seed: int) -> dict[str, Any]:
     return _drelm(paper_preset(dataset, seed))
 
 
+def _own_ranges(dataset: Data, seed: int) -> dict[str, Any]:
+    return _drelm(paper_preset(dataset, seed) | OWN_RANGES)
+
+
 def _narrow(width: int) -> Callable[[Data, int], dict[str, Any]]:
     return lambda dataset, seed: _drelm(paper_preset(dataset, seed) | {"n_hidden": (width,)})
 
@@ -143,6 +147,7 @@ METHODS = {
     "svm": Method("SVM", rivals.svm, _SVM),
     "drm": Method("DRM", rivals.drm, _DRM, based_on="svm"),
     "bp": Method("BP", rivals.bp, _BP),
+    "drelm_ranges": Method("DRELM, a range each", elms.drelm, _own_ranges),
     "relm_zero": Method("RELM, ridge ≈ 0", relm, _wide, based_on="drelm"),
     "member": Method("one member", elms.drelm, _paper),
     "average": Method("average", elms.drelm, _paper),

@@ -32,7 +32,7 @@ from ._task import Stopwatch, Task, one_thread
 from ._wide_elm import WideProblem
 
 _REVISION = 1
-_REPEATS = dict.fromkeys(SMALL_SETS, REPEATS) | {"letter": 1}
+_REPEATS = dict.fromkeys(SMALL_SETS, REPEATS) | {"letter": 1, "optdigits": 1}
 _TO_ONE = (0.99, 1.0)
 _DRM_APART = 2  # μ/μ_c. Below 1 its members are one SVM.
 _READINGS = {
