@@ -1,6 +1,6 @@
-"""Time and peak memory as the rows grow, of an ELM's search or of the mixed ensemble. Linux only.
+"""Time and peak memory as the rows grow: of an ELM's search, or of an ensemble. Linux only.
 
-Usage: python benchmarks/scale.py [mixed]
+Usage: python benchmarks/scale.py [mixed | compact]
 """
 
 import resource
@@ -9,9 +9,10 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from sklearn.datasets import make_friedman1
+from sklearn.datasets import make_classification, make_friedman1
+from threadpoolctl import threadpool_limits
 
-from elm_paper import ELMClassifier, MixedEnsembleClassifier, study
+from elm_paper import CompactEnsembleClassifier, ELMClassifier, MixedEnsembleClassifier, study
 
 
 def peak_bytes() -> int:
@@ -32,6 +33,19 @@ def measure_mixed(n: int | None) -> str:
     return f"| {data} | {len(y):,} | {len(model.estimators_)} | {cost} | {accuracy:.1%} |"
 
 
+def measure_compact(n: int | None) -> str:
+    """On n generated rows with ten classes, or else on letter."""
+    if n is None:
+        X, _, y, _ = study.split("letter", 0)
+    else:
+        X, y = make_classification(n, 20, n_informative=10, n_classes=10, random_state=0)
+    start = time.process_time()
+    with threadpool_limits(1):
+        CompactEnsembleClassifier(random_state=0).fit(X, y)
+    cost = f"{time.process_time() - start:.0f} s | {peak_bytes() / 1e9:.2f} GB"
+    return f"| {'letter' if n is None else 'generated'} | {len(y):,} | {cost} |"
+
+
 def measure(n: int) -> str:
     X, y = make_friedman1(n, 20, noise=1.0, random_state=0)
     model = ELMClassifier(range(100, 1001, 100), random_state=0)
@@ -47,6 +61,9 @@ if __name__ == "__main__":
     if sys.argv[1:] == ["mixed"]:
         work, sizes = measure_mixed, [None, 50_000, 200_000]
         print("| data | rows | members | fit | peak memory | accuracy |\n|---|--:|--:|--:|--:|--:|")
+    elif sys.argv[1:] == ["compact"]:
+        work, sizes = measure_compact, [None, 100_000]
+        print("| data | rows | CPU time | peak memory |\n|---|--:|--:|--:|")
     else:
         work, sizes = measure, [250_000, 500_000, 1_000_000]
         print("| rows | fit | full passes | process's peak memory | peak / size of H |")
