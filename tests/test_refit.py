@@ -289,20 +289,41 @@ def test_the_command_refits_and_says_which_outputs_rest_on_what(tmp_path):
     assert (tmp_path / csv).read_bytes() == (ROOT / csv).read_bytes()
 
 
+def made_up_rows(dataset, methods):
+    row = BENCHMARK.published.rows()[0]
+    return [
+        {**row, "dataset": r.dataset, "method": r.method, "repeat": r.repeat, "key": r.key}
+        for r in BENCHMARK.runs()
+        if r.dataset == dataset and r.method in methods
+    ]
+
+
 @pytest.mark.parametrize("fuller", ["onlinenews-54", "onlinenews"])
 def test_a_fuller_onlinenews_replaces_the_excerpt_only_when_it_is_whole(fuller, tmp_path):
-    runs, row = (
-        [r for r in BENCHMARK.runs() if r.dataset == fuller],
-        BENCHMARK.published.rows()[0],
-    )
-    rows = [
-        {**row, "dataset": r.dataset, "method": r.method, "repeat": r.repeat, "key": r.key}
-        for r in runs
-    ]
+    rows = made_up_rows(fuller, study.METHOD_LABELS)
+    rows.sort(key=lambda row: row["method"] != "drelm_ranges")  # the published store lacks these
     for some, shown in (rows[1:], "onlinenews-excerpt"), (rows, fuller):
         Store(tmp_path / "benchmark.csv").add(some)
         names = benchmark_results(Refit(tmp_path, repeats=0)).dataset.unique()
         assert (len(names), names[-1]) == (10, shown)
+
+
+def test_the_papers_methods_are_enough_for_a_fuller_copy_if_the_caller_says_so(tmp_path):
+    papers = {"drelm", "relm", "svm", "drm", "bp", "relm_zero", "member", "average"}
+
+    def news(**options):
+        results = benchmark_results(Refit(tmp_path, repeats=0), **options)
+        own = results[results.dataset.str.startswith("onlinenews")]
+        (name,) = own.dataset.unique()
+        return name, set(own.method)
+
+    last, *rows = made_up_rows("onlinenews", papers | {"forest"})
+    store = Store(tmp_path / "benchmark.csv")
+    store.add(rows + made_up_rows("onlinenews", {"boosting"})[1:])
+    assert news(every_method=False)[0] == "onlinenews-54"
+    store.add([last])
+    assert news(every_method=False) == ("onlinenews", papers | {"forest"})
+    assert news() == ("onlinenews-excerpt", set(study.METHOD_LABELS))
 
 
 def test_a_stale_row_fails_the_check():
