@@ -9,4 +9,6 @@ trap 'rm -rf "$work"' EXIT
 
 micromamba create --yes --quiet --prefix "$work/python" --override-channels --channel conda-forge \
     "python=${1:-3.15}"
-make test PYTHON="$work/python/bin/python" VENV="$work/venv"
+# The site and the supplement compute nothing, and are the slowest to build.
+PYTEST_ADDOPTS="--ignore tests/test_site.py --ignore tests/test_supplement.py" \
+    make test PYTHON="$work/python/bin/python" VENV="$work/venv"
