@@ -143,6 +143,13 @@ def test_the_store_is_whole(stored):
     assert stored.error.isna().all()
 
 
+def test_the_notebooks_tables_have_every_row_of_onlinenews():
+    runs = study.benchmark_results(every_method=False)
+    news = runs[runs.dataset.str.startswith("onlinenews")]
+    assert set(news.dataset) == {"onlinenews-54"}
+    assert set(news.groupby("method").accuracy.count()) == {10}
+
+
 def test_the_routes_that_only_large_sets_take_are_not_stale(stored):
     new = refitted("optdigits", ["relm", "drm", "adaboost"])  # with DRELM and the SVM
     old = stored.loc["optdigits", :, 0]

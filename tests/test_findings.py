@@ -5,12 +5,18 @@ from conftest import ROOT
 
 from elm_paper import datasets, study
 from elm_paper._run import read_cells
+from elm_paper.report import SET_LABELS
 
 
 @pytest.fixture(scope="module")
-def headlines():
+def benchmark():
+    return study.benchmark_results(every_method=False)
+
+
+@pytest.fixture(scope="module")
+def headlines(benchmark):
     """What both pages say."""
-    overall = 100 * study.benchmark_results().groupby("method").accuracy.mean()
+    overall = 100 * benchmark.groupby("method").accuracy.mean()
     picks = study.selection_results().pivot_table("test", "dataset", "method")
     trailing = (picks.holdout_plain < picks.ten_best).sum()
     many, cited = many_sets_means(), study.many_sets_cited()
@@ -34,9 +40,9 @@ def many_sets_means():
 
 
 @pytest.fixture(scope="module")
-def details():
+def details(benchmark):
     """What the overview adds."""
-    runs = study.benchmark_results().pivot(index=["dataset", "repeat"], columns="method")
+    runs = benchmark.pivot(index=["dataset", "repeat"], columns="method")
     accuracy = 100 * runs["accuracy"]
     means, seconds = (
         accuracy.groupby("dataset").mean(),
@@ -47,19 +53,22 @@ def details():
         gains = (accuracy[winner] - accuracy[loser]).groupby("dataset")
         return {name for name, gain in gains if study.interval(gain).low > 0}
 
+    def named(sets):
+        return " and ".join(SET_LABELS[name].split(",")[0] for name in sorted(sets)) or "no set"
+
     alike = sum(chosen["diversity"] < 1 for chosen in runs.chosen.drm)
-    ahead = clear_wins("drelm", "relm") | clear_wins("drelm", "svm")
+    over_wide, over_svm = (named(clear_wins("drelm", rival)) for rival in ("relm", "svm"))
     behind = clear_wins("relm", "drelm") & clear_wins("svm", "drelm")
     relative = (100 * (accuracy.drelm / accuracy.relm_zero - 1)).groupby("dataset").mean()
-    overall, penalty = means.mean(), means.drelm - means.average
+    overall, penalty = means.mean(skipna=False), means.drelm - means.average
     lead, many = overall.mixed - overall.svm, many_sets_means()
     return [
         f"DRELM is {many.relm - many.drelm:.1f} points behind one wide ELM",
         f"averages {overall.mixed:.1f}% on the ten sets, which is {lead:.1f} points above the SVM",
         f"DRM {overall.drm:.1f}%",
         f"one and the same in {alike} of {len(runs)} runs",
-        f"is {'sometimes' if ahead else 'never'} clearly ahead of the wide ELM or the SVM",
-        f"behind both on {' and '.join(sorted(behind)) or 'no set'}.",
+        f"clearly ahead of the wide ELM on {over_wide} and of the SVM on {over_svm},",
+        f"behind both on {named(behind)}.",
         f"{penalty.max():.1f} points on {penalty.idxmax()}",
         f"at most {penalty.nlargest(2).iloc[1]:.1f} elsewhere",
         f"up to {(means.drelm - means.relm_zero).max():.0f} points",
