@@ -144,10 +144,10 @@ def test_the_store_is_whole(stored):
 
 
 def test_the_notebooks_tables_have_every_row_of_onlinenews():
-    runs = study.benchmark_results(every_method=False)
+    runs = study.benchmark_results(fullest_news=True)
     news = runs[runs.dataset.str.startswith("onlinenews")]
     assert set(news.dataset) == {"onlinenews-54"}
-    assert set(news.groupby("method").accuracy.count()) == {10}
+    assert news.groupby("method").accuracy.count().to_dict() == dict.fromkeys(METHODS, 10)
 
 
 def test_the_routes_that_only_large_sets_take_are_not_stale(stored):

@@ -10,7 +10,7 @@ from elm_paper.report import SET_LABELS
 
 @pytest.fixture(scope="module")
 def benchmark():
-    return study.benchmark_results(every_method=False)
+    return study.benchmark_results(fullest_news=True)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def details(benchmark):
     over_wide, over_svm = (named(clear_wins("drelm", rival)) for rival in ("relm", "svm"))
     behind = clear_wins("relm", "drelm") & clear_wins("svm", "drelm")
     relative = (100 * (accuracy.drelm / accuracy.relm_zero - 1)).groupby("dataset").mean()
-    overall, penalty = means.mean(skipna=False), means.drelm - means.average
+    overall, penalty = means.mean(), means.drelm - means.average
     lead, many = overall.mixed - overall.svm, many_sets_means()
     return [
         f"DRELM is {many.relm - many.drelm:.1f} points behind one wide ELM",

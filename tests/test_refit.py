@@ -298,32 +298,24 @@ def made_up_rows(dataset, methods):
     ]
 
 
-@pytest.mark.parametrize("fuller", ["onlinenews-54", "onlinenews"])
-def test_a_fuller_onlinenews_replaces_the_excerpt_only_when_it_is_whole(fuller, tmp_path):
-    rows = made_up_rows(fuller, study.METHOD_LABELS)
-    rows.sort(key=lambda row: row["method"] != "drelm_ranges")  # the published store lacks these
-    for some, shown in (rows[1:], "onlinenews-excerpt"), (rows, fuller):
-        Store(tmp_path / "benchmark.csv").add(some)
-        names = benchmark_results(Refit(tmp_path, repeats=0)).dataset.unique()
-        assert (len(names), names[-1]) == (10, shown)
-
-
-def test_the_papers_methods_are_enough_for_a_fuller_copy_if_the_caller_says_so(tmp_path):
-    papers = {"drelm", "relm", "svm", "drm", "bp", "relm_zero", "member", "average"}
-
-    def news(**options):
+@pytest.mark.parametrize(
+    ("options", "stored"), [({}, "onlinenews-excerpt"), ({"fullest_news": True}, "onlinenews-54")]
+)
+def test_the_complete_onlinenews_replaces_the_stored_copy_once_run(options, stored, tmp_path):
+    def news():
         results = benchmark_results(Refit(tmp_path, repeats=0), **options)
         own = results[results.dataset.str.startswith("onlinenews")]
         (name,) = own.dataset.unique()
         return name, set(own.method)
 
-    last, *rows = made_up_rows("onlinenews", papers | {"forest"})
+    # What a store of the first release can hold.
+    released = set(study.METHOD_LABELS) - {"drelm_ranges", "drelm_default", "mixed"}
+    last, *rows = made_up_rows("onlinenews", released)
     store = Store(tmp_path / "benchmark.csv")
-    store.add(rows + made_up_rows("onlinenews", {"boosting"})[1:])
-    assert news(every_method=False)[0] == "onlinenews-54"
+    store.add(rows + made_up_rows("onlinenews", {"mixed"})[1:])
+    assert news() == (stored, set(study.METHOD_LABELS))
     store.add([last])
-    assert news(every_method=False) == ("onlinenews", papers | {"forest"})
-    assert news() == ("onlinenews-excerpt", set(study.METHOD_LABELS))
+    assert news() == ("onlinenews", released)
 
 
 def test_a_stale_row_fails_the_check():

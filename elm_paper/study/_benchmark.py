@@ -20,7 +20,8 @@ from ._task import Stopwatch, Task, as_json, machine, one_thread
 
 REPEATS = 10
 _NEWS = ("onlinenews-excerpt", "onlinenews-54", "onlinenews")  # each fuller than the last
-_CORE = {"drelm", "relm", "svm", "drm", "bp", "relm_zero", "member", "average"}
+# The first release has no valid runs of these on OnlineNews, and the rows that it has must show.
+_LATER = {"drelm_ranges", "drelm_default", "mixed"}
 # Bundled sets: one with two classes, one with more, and one large enough for a held-out search.
 _SAMPLE = {
     "ionosphere": list(METHODS),
@@ -36,16 +37,18 @@ METHOD_LABELS = {name: method.label for name, method in METHODS.items()}
 ALL_METHOD_LABELS = {name: method.label for name, method in ALL_METHODS.items()}
 
 
-def benchmark_results(refit: Refit | None = None, *, every_method: bool = True) -> pd.DataFrame:
+def benchmark_results(refit: Refit | None = None, *, fullest_news: bool = False) -> pd.DataFrame:
     """A row for each data set, method and repeat: the stored runs, or those that `refit` asks for.
 
     `chosen` holds the settings that the search picked, as a dict. A failed run has no accuracy,
-    and its cause in `error`. Of the copies of OnlineNews, it has the fullest on which every method
-    has been run. With ``every_method=False``, as in the notebooks, the paper's five methods and
-    those that share their fits are enough, and the others may have no rows on that copy.
+    and its cause in `error`. OnlineNews is its excerpt or, with ``fullest_news=True`` as in the
+    published tables, the copy with every row and 54 columns. The complete set takes the place of
+    either once it has been run.
     """
-    table = BENCHMARK.results(refit, extra=() if every_method else METHODS.keys() - _CORE)
-    *lesser, _ = (name for name in _NEWS if name in table.attrs["data"])
+    table = BENCHMARK.results(refit, extra=_LATER)
+    copies = [name for name in _NEWS if name in table.attrs["data"]]
+    *_, shown = (name for name in copies if fullest_news or name != "onlinenews-54")
+    lesser = set(copies) - {shown}
     return with_choices(table[~table["dataset"].isin(lesser)].reset_index(drop=True))
 
 
