@@ -306,6 +306,8 @@ def test_the_complete_onlinenews_replaces_the_stored_copy_once_run(options, stor
         results = benchmark_results(Refit(tmp_path, repeats=0), **options)
         own = results[results.dataset.str.startswith("onlinenews")]
         (name,) = own.dataset.unique()
+        assert set(results.attrs["data"]) == set(results.dataset)
+        assert results.attrs["runs"]["stored"] + results.attrs["runs"]["refitted"] == len(results)
         return name, set(own.method)
 
     # What a store of the first release can hold.

@@ -45,11 +45,9 @@ def benchmark_results(refit: Refit | None = None, *, fullest_news: bool = False)
     published tables, the copy with every row and 54 columns. The complete set takes the place of
     either once it has been run.
     """
-    table = BENCHMARK.results(refit, extra=_LATER)
-    copies = [name for name in _NEWS if name in table.attrs["data"]]
-    *_, shown = (name for name in copies if fullest_news or name != "onlinenews-54")
-    lesser = set(copies) - {shown}
-    return with_choices(table[~table["dataset"].isin(lesser)].reset_index(drop=True))
+    excerpt, every_row, complete = _NEWS
+    copies = _NEWS if fullest_news else (every_row, excerpt, complete)  # the later is preferred
+    return with_choices(BENCHMARK.results(refit, copies, extra=_LATER))
 
 
 def with_choices(table: pd.DataFrame) -> pd.DataFrame:

@@ -78,17 +78,22 @@ class Experiment:
     def published(self) -> Store:
         return Store(project_dir("data") / "results" / f"{self.name}.csv")
 
-    def results(self, refit: Refit | None = None, extra: Collection[str] = ()) -> pd.DataFrame:
+    def results(
+        self, refit: Refit | None = None, copies: Sequence[str] = (), extra: Collection[str] = ()
+    ) -> pd.DataFrame:
         """A row a run. Its `attrs` say where the rows came from, for `Report.stored`.
 
-        An optional set does not wait for the `extra` methods: it goes without the unfinished ones.
+        Of the `copies` of one data set, it keeps the last that is finished. An optional set does
+        not wait for the `extra` methods: it goes without the unfinished ones.
         """
         runs, store = self.runs(), self.published
         fresh = Store(None) if refit is None else self.refitted(refit)
         store.merge(row for run in runs if (row := fresh.row(run)))
         absent = {run.name[:2] for run in store.missing(runs) if run.dataset in self.optional}
         unfinished = {dataset for dataset, method in absent if method not in extra}
-        runs = [run for run in runs if run.dataset not in unfinished and run.name[:2] not in absent]
+        finished = [dataset for dataset in copies if dataset not in unfinished]
+        left_out = unfinished.union(finished[:-1])
+        runs = [run for run in runs if run.dataset not in left_out and run.name[:2] not in absent]
         table = store.table(runs)
         refitted = sum(store.row(run) is fresh.row(run) for run in runs)
         table.attrs = {
